@@ -1,0 +1,1 @@
+"""Timings of natim beside its peers: `python -m benchmarks`, and the asv suite."""

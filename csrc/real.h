@@ -1,0 +1,108 @@
+/* The float type and the vectors of the variant being compiled. For kernel sources only. */
+#ifndef NATIM_REAL_H
+#define NATIM_REAL_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if NATIM_BITS == 32
+typedef float real;
+#else
+typedef double real;
+#endif
+
+#define NATIM_PASTE_(a, b) a##_##b
+#define NATIM_PASTE(a, b) NATIM_PASTE_(a, b)
+/* Opens this variant's table: NATIM_TABLE(natim_d4) = {...}; */
+#define NATIM_TABLE(name) const name##_kernels NATIM_PASTE(name, NATIM_SUFFIX)
+
+#define INLINE static inline __attribute__((always_inline))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+#ifdef __AVX2__
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+#define LANES (VECTOR_BYTES * 8 / NATIM_BITS)
+#define FLOAT_LANES (VECTOR_BYTES / 4)
+#define DOUBLE_LANES (VECTOR_BYTES / 8)
+
+typedef real vreal __attribute__((vector_size(VECTOR_BYTES)));
+typedef float vfloat __attribute__((vector_size(VECTOR_BYTES)));
+typedef double vdouble __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vint32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int64_t vint64 __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Unaligned loads and stores, a broadcast, a lane sum, and select(mask, yes, no). */
+#define VECTOR_BASICS(suffix, scalar, vector, mask)                           \
+    INLINE vector load##suffix(const scalar *p)                               \
+    {                                                                         \
+        vector v;                                                             \
+        memcpy(&v, p, sizeof v);                                              \
+        return v;                                                             \
+    }                                                                         \
+    INLINE void store##suffix(scalar *p, vector v) { memcpy(p, &v, sizeof v); } \
+    INLINE vector splat##suffix(scalar x) { return x - (vector){0}; }         \
+    INLINE double total##suffix(vector v)                                     \
+    {                                                                         \
+        double sum = v[0];                                                    \
+        for (size_t i = 1; i < sizeof v / sizeof(scalar); i++) sum += v[i];   \
+        return sum;                                                           \
+    }                                                                         \
+    INLINE vector choose##suffix(mask m, vector yes, vector no)               \
+    {                                                                         \
+        return (vector)((m & (mask)yes) | (~m & (mask)no));                   \
+    }
+
+VECTOR_BASICS(_f, float, vfloat, vint32)
+VECTOR_BASICS(_d, double, vdouble, vint64)
+#if NATIM_BITS == 32
+VECTOR_BASICS(, real, vreal, vint32)
+#else
+VECTOR_BASICS(, real, vreal, vint64)
+#endif
+
+/* DOUBLE_LANES reals as doubles, for sums. */
+INLINE vdouble load_wide(const real *p)
+{
+    vdouble v;
+    for (int i = 0; i < DOUBLE_LANES; i++) v[i] = p[i];
+    return v;
+}
+
+#if LANES == 8
+#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
+#define ODD_LANES 1, 3, 5, 7, 9, 11, 13, 15
+#define LOW_PAIRS 0, 8, 1, 9, 2, 10, 3, 11
+#define HIGH_PAIRS 4, 12, 5, 13, 6, 14, 7, 15
+#elif LANES == 4
+#define EVEN_LANES 0, 2, 4, 6
+#define ODD_LANES 1, 3, 5, 7
+#define LOW_PAIRS 0, 4, 1, 5
+#define HIGH_PAIRS 2, 6, 3, 7
+#else
+#define EVEN_LANES 0, 2
+#define ODD_LANES 1, 3
+#define LOW_PAIRS 0, 2
+#define HIGH_PAIRS 1, 3
+#endif
+
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__((a) < (b))){__VA_ARGS__})
+#endif
+
+/* Split 2 * LANES interleaved reals (such as complex numbers), and join them again. */
+INLINE vreal evens(vreal a, vreal b) { return SHUFFLE(a, b, EVEN_LANES); }
+INLINE vreal odds(vreal a, vreal b) { return SHUFFLE(a, b, ODD_LANES); }
+INLINE void store_pairs(real *p, vreal even, vreal odd)
+{
+    store(p, SHUFFLE(even, odd, LOW_PAIRS));
+    store(p + LANES, SHUFFLE(even, odd, HIGH_PAIRS));
+}
+
+#endif

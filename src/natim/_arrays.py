@@ -1,0 +1,253 @@
+"""The one place where callers' arrays are checked and brought into the kernels' form."""
+
+import math
+import operator
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+# A Python number for one image, an array of the batch's shape for several.
+PerImage: TypeAlias = Any
+
+MIN_SIDE = 8
+MAX_PIXELS = 2**32
+
+
+def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """float32 for half and single precision, float64 for every other real type."""
+    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+
+
+def real_array(value: ArrayLike, name: str) -> Array:
+    """`value` as a non-empty array of real numbers, copied only if it is not one yet."""
+    if _mask_of(value) is not None:
+        raise ValueError(
+            f"{name} is a masked array, and this job needs every value: crop it or fill the holes"
+        )
+    array = np.asarray(value)
+    if array.dtype.kind == "c":
+        raise TypeError(f"{name} is complex; pass its real part or its magnitude")
+    if array.dtype.kind not in "buif":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    return array
+
+
+def _mask_of(value: Any) -> Array | None:
+    """True where a masked array, or a list of them, hides values; None if none is hidden."""
+    if isinstance(value, list | tuple):
+        if not value or np.isscalar(value[0]):
+            return None
+        masks = [_mask_of(item) for item in value]
+        if all(mask is None for mask in masks):
+            return None
+        pairs = zip(value, masks, strict=True)
+        return np.array([np.zeros(np.shape(v), bool) if m is None else m for v, m in pairs])
+    # By attribute, so that astropy's masked types count too; pandas' `mask` is a method.
+    mask = getattr(value, "mask", None)
+    if isinstance(mask, np.ndarray | np.bool_ | bool) and np.any(mask):
+        return np.broadcast_to(mask, np.shape(value))
+    return None
+
+
+def contiguous(array: Array, dtype: Any) -> Array:
+    """`array` as the kernels take it: C order, native, aligned. A copy only if need be."""
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.aligned else array.copy()
+
+
+def refuse_colour(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) >= 3 and shape[-1] in (3, 4):
+        raise ValueError(
+            f"{name} has shape {shape}, which looks like colour: pass channel_axis=-1 to treat "
+            "each channel, or convert it with natim.luminance"
+        )
+
+
+def check_shape(shape: tuple[int, ...], name: str, min_side: int = MIN_SIDE) -> None:
+    """Refuse one image's shape if it is too small or past the size limit."""
+    if min(shape) < min_side:
+        raise ValueError(f"{name} is too small: {shape}, and each side must be at least {min_side}")
+    if math.prod(shape) > MAX_PIXELS:
+        raise ValueError(f"{name} is too large: {shape} is over the limit of 2^32 pixels")
+
+
+def channel_index(channel_axis: int, ndim: int) -> int:
+    axis = operator.index(channel_axis)
+    if not -ndim <= axis < ndim:
+        raise ValueError(f"channel_axis={axis} is out of range for an array with {ndim} axes")
+    return axis % ndim
+
+
+@dataclass(frozen=True, slots=True)
+class Images:
+    """A caller's array as a flat stack. Channels are the last of the batch axes."""
+
+    raw: Array  # (count, *shape), with the caller's dtype and strides; never written to
+    valid: Array | None  # like `raw`, True where a pixel is to be used
+    batch_shape: tuple[int, ...]
+    channel_axis: int | None  # not negative
+    name: str
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.raw.shape[1:]
+
+    @property
+    def pixels(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def channels(self) -> int:
+        return 1 if self.channel_axis is None else self.batch_shape[-1]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The float type to compute in."""
+        return working_dtype(self.raw.dtype)
+
+    def read(self, part: slice = slice(None)) -> Array:
+        """Some images as contiguous floats. It may be the caller's memory: do not write to it."""
+        return contiguous(self.raw[part], self.dtype)
+
+    def per_image(self, values: Array) -> PerImage:
+        """Statistics of shape (count, ...) in the batch's shape; one number becomes a scalar."""
+        values = values.reshape(self.batch_shape + values.shape[1:])
+        return values.item() if values.ndim == 0 else values
+
+    def like_input(self, stack: Array) -> Array:
+        """Images of shape (count, *shape) with the caller's batch and channel axes."""
+        stack = stack.reshape(self.batch_shape + stack.shape[1:])
+        if self.channel_axis is None:
+            return stack
+        return np.moveaxis(stack, len(self.batch_shape) - 1, self.channel_axis)
+
+    def label(self, index: int) -> str:
+        """How an error names the image at a flat index."""
+        place = [int(i) for i in np.unravel_index(index, self.batch_shape)]
+        label = self.name
+        if self.channel_axis is not None:
+            label = f"channel {place.pop()} of {label}"
+        if place:
+            label += f" at batch index {place[0] if len(place) == 1 else tuple(place)}"
+        return label
+
+    def require(self, good: Array, problem: str, start: int = 0) -> None:
+        """Raise for the first image that is not `good`; `start` is the index of `good[0]`."""
+        if not good.all():
+            raise ValueError(f"{self.label(start + int(np.argmin(good)))} {problem}")
+
+    def require_finite(self, sums: Array, advice: str, start: int = 0) -> None:
+        """Raise unless `sums`, of shape (count, ...), are finite.
+
+        A job's own sums show bad pixels for free; the pixels are searched only to name the cause.
+        """
+        finite = np.isfinite(sums)
+        if not finite.all():
+            first = int(np.argmin(finite.reshape(len(sums), -1).all(axis=1)))
+            self._explain_non_finite(start + first, advice)
+
+    def _explain_non_finite(self, index: int, advice: str) -> NoReturn:
+        pixels = self.raw[index] if self.valid is None else self.raw[index][self.valid[index]]
+        for test, cause in ((np.isnan, "NaN"), (np.isinf, "infinity")):
+            if count := np.count_nonzero(test(pixels)):
+                raise ValueError(f"{self.label(index)} holds {cause} in {count} pixel(s): {advice}")
+        raise ValueError(f"{self.label(index)} has values too large for {self.dtype}: rescale it")
+
+
+def as_images(
+    image: ArrayLike,
+    *,
+    channel_axis: int | None = None,
+    ndim: int = 2,
+    valid: ArrayLike | None = None,
+    holes: bool = False,
+    name: str = "image",
+) -> Images:
+    """Check an image, a volume (`ndim=3`) or a batch of them.
+
+    A job that can leave pixels out sets `holes`: a masked array's mask then joins `valid`.
+    Every other job refuses masked pixels. Values are not looked at; see `require_finite`.
+    """
+    hidden = _mask_of(image) if holes else None
+    array = real_array(image if hidden is None else np.asarray(image), name)
+    needed = ndim + (channel_axis is not None)
+    if array.ndim < needed:
+        raise ValueError(f"{name} must have at least {needed} axes, but its shape is {array.shape}")
+    if channel_axis is None:
+        refuse_colour(array.shape, name)
+    else:
+        channel_axis = channel_index(channel_axis, array.ndim)
+
+    def channels_first(a: Array) -> Array:
+        return a if channel_axis is None else np.moveaxis(a, channel_axis, -ndim - 1)
+
+    moved = channels_first(array)
+    shape = moved.shape[-ndim:]
+    check_shape(shape, name)
+    use = None if valid is None else _broadcast_valid(valid, array.shape, channel_axis)
+    if hidden is not None:
+        use = ~hidden if use is None else use & ~hidden
+    if use is not None:
+        use = channels_first(use).reshape(-1, *shape)
+    images = Images(moved.reshape(-1, *shape), use, moved.shape[:-ndim], channel_axis, name)
+    if use is not None:
+        images.require(use.any(axis=tuple(range(1, ndim + 1))), "has no valid pixel")
+    return images
+
+
+def _broadcast_valid(valid: ArrayLike, shape: tuple[int, ...], channel_axis: int | None) -> Array:
+    use = real_array(valid, "valid")
+    given = use.shape
+    if use.dtype != bool:
+        if not np.all((use == 0) | (use == 1)):
+            raise ValueError("valid must be boolean, True where a pixel is to be used")
+        use = use != 0
+    if channel_axis is not None and len(shape) - channel_axis - 1 <= use.ndim < len(shape):
+        use = np.expand_dims(use, channel_axis - len(shape))
+    try:
+        return np.broadcast_to(use, shape)
+    except ValueError:
+        raise ValueError(
+            f"valid has shape {given}, which does not fit the image's {shape}"
+        ) from None
+
+
+def check_out(out: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    """Refuse an `out=` that cannot take the result."""
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    if out.shape != shape or out.dtype != dtype:
+        raise ValueError(f"out must be {dtype} of shape {shape}, not {out.dtype} of {out.shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+
+
+def result_buffer(
+    out: Array | None, shape: tuple[int, ...], dtype: np.dtype[Any], source: Array
+) -> Array:
+    """Contiguous memory for a result: `out` where a kernel can safely write to it.
+
+    Hand the filled buffer to `deliver`. A strided `out`, or one that overlaps `source`, is
+    served through a new array.
+    """
+    if out is not None:
+        check_out(out, shape, dtype)
+        if out.flags.carray and not np.may_share_memory(out, source):
+            return out
+    return np.empty(shape, dtype)
+
+
+def deliver(result: Array, out: Array | None) -> Array:
+    if out is None:
+        return result
+    if result is not out:
+        out[...] = result
+    return out

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from natim._kernels import core
+
+# The `isa` fixture holds for all of a test's examples, which is what is wanted.
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=500)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(params=core.available())
+def isa(request):
+    """Run the test once on each instruction set that this processor has."""
+    before = core.instruction_set()
+    core.use(request.param)
+    yield request.param
+    core.use(before)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of other people's test files, which the project does not ship."""
+    folder = Path(os.environ.get("NATIM_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the outside test files: set NATIM_DATA to their folder")
+    return folder
