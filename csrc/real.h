@@ -22,6 +22,7 @@ typedef double real;
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #ifdef __AVX2__
+#include <immintrin.h>
 #define VECTOR_BYTES 32
 #else
 #define VECTOR_BYTES 16
@@ -90,19 +91,52 @@ INLINE vdouble load_wide(const real *p)
 #define HIGH_PAIRS 1, 3
 #endif
 
-#ifdef __clang__
+#if defined __clang__ || __GNUC__ >= 12
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__((a) < (b))){__VA_ARGS__})
+typedef vint32 lanes_32;
+typedef vint64 lanes_64;
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (NATIM_PASTE(lanes, NATIM_BITS)){__VA_ARGS__})
 #endif
 
 /* Split 2 * LANES interleaved reals (such as complex numbers), and join them again. */
 INLINE vreal evens(vreal a, vreal b) { return SHUFFLE(a, b, EVEN_LANES); }
 INLINE vreal odds(vreal a, vreal b) { return SHUFFLE(a, b, ODD_LANES); }
+
+#ifdef __AVX2__
+/* By 128-bit halves, because shuffles that cross them are slow. */
+INLINE void load_pairs(const real *p, vreal *even, vreal *odd)
+{
+    const float *f = (const float *)p;
+    __m256 a = _mm256_loadu2_m128(f + 8, f), b = _mm256_loadu2_m128(f + 12, f + 4);
+#if NATIM_BITS == 32
+    *even = _mm256_shuffle_ps(a, b, 0x88), *odd = _mm256_shuffle_ps(a, b, 0xdd);
+#else
+    *even = _mm256_unpacklo_pd((vreal)a, (vreal)b), *odd = _mm256_unpackhi_pd((vreal)a, (vreal)b);
+#endif
+}
+INLINE void store_pairs(real *p, vreal even, vreal odd)
+{
+#if NATIM_BITS == 32
+    __m256 a = _mm256_unpacklo_ps(even, odd), b = _mm256_unpackhi_ps(even, odd);
+#else
+    __m256 a = (__m256)_mm256_unpacklo_pd(even, odd), b = (__m256)_mm256_unpackhi_pd(even, odd);
+#endif
+    float *f = (float *)p;
+    _mm256_storeu2_m128(f + 8, f, a);
+    _mm256_storeu2_m128(f + 12, f + 4, b);
+}
+#else
+INLINE void load_pairs(const real *p, vreal *even, vreal *odd)
+{
+    vreal a = load(p), b = load(p + LANES);
+    *even = evens(a, b), *odd = odds(a, b);
+}
 INLINE void store_pairs(real *p, vreal even, vreal odd)
 {
     store(p, SHUFFLE(even, odd, LOW_PAIRS));
     store(p + LANES, SHUFFLE(even, odd, HIGH_PAIRS));
 }
+#endif
 
 #endif

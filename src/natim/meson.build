@@ -1,6 +1,6 @@
 package = py.get_install_dir() / 'natim'
 
-sources_only = ['meson.build', '_kernels/core.pxd']
+sources_only = ['meson.build']
 foreach name : ['core'] + families
   py.extension_module(
     name, '_kernels' / name + '.pyx',
@@ -11,7 +11,7 @@ foreach name : ['core'] + families
     subdir: 'natim/_kernels',
     install: true,
   )
-  sources_only += '_kernels' / name + '.pyx'
+  sources_only += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']
 endforeach
 
 install_subdir(
