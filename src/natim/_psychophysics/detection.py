@@ -1,0 +1,95 @@
+"""The discrimination index of signal detection theory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from natim._arrays import Array, PerImage, real_array
+from natim._text import figure
+
+
+@dataclass(frozen=True, eq=False)
+class DPrime:
+    """The result of `d_prime`: numbers, or arrays of the counts' broadcast shape.
+
+    Attributes
+    ----------
+    value, stderr
+        d′ and its standard error.
+    hit_rate, false_alarm_rate
+        The rates used, after any correction.
+    corrected
+        Whether a rate of 0 or 1 was moved inwards by half a trial.
+    """
+
+    value: PerImage
+    stderr: PerImage
+    hit_rate: PerImage
+    false_alarm_rate: PerImage
+    corrected: PerImage
+
+    def __str__(self) -> str:
+        note = " (a rate of 0 or 1 was moved by half a trial)" if np.any(self.corrected) else ""
+        return f"d′ = {figure(self.value)} ± {figure(self.stderr, '.2g')}{note}"
+
+
+def d_prime(
+    hits: ArrayLike, signal_trials: ArrayLike, false_alarms: ArrayLike, noise_trials: ArrayLike
+) -> DPrime:
+    """d′ = z(hit rate) − z(false-alarm rate) in a yes/no task, with its standard error.
+
+    A rate of 0 or 1 out of N trials is read as 1/(2N) or 1 − 1/(2N); other rates are untouched.
+
+    Parameters
+    ----------
+    hits, signal_trials
+        How many times the answer was "yes" (or "different") when that was true, out of how many.
+    false_alarms, noise_trials
+        The same when it was false. All four counts broadcast together.
+
+    Returns
+    -------
+    DPrime
+    """
+    counts = [
+        *_counts(hits, "hits", signal_trials, "signal_trials"),
+        *_counts(false_alarms, "false_alarms", noise_trials, "noise_trials"),
+    ]
+    hit, signal, alarm, noise = np.broadcast_arrays(*counts)
+    hit_rate, alarm_rate = rate(hit, signal), rate(alarm, noise)
+    z_hit, z_alarm = ndtri(hit_rate), ndtri(alarm_rate)
+    variance = _variance(hit_rate, z_hit, signal) + _variance(alarm_rate, z_alarm, noise)
+    corrected = (hit == 0) | (hit == signal) | (alarm == 0) | (alarm == noise)
+    fields = z_hit - z_alarm, np.sqrt(variance), hit_rate, alarm_rate, corrected
+    return DPrime(*(field if field.ndim else field.item() for field in fields))
+
+
+def rate(yes: Array, trials: Array) -> Array:
+    """The share of "yes" answers, kept half a trial away from 0 and 1, where z is infinite."""
+    return np.clip(yes, 0.5, trials - 0.5) / trials
+
+
+def _variance(p: Array, z: Array, trials: Array) -> Array:
+    """Of z(p), to first order: p(1 − p) / (N φ(z)²)."""
+    return 2 * np.pi * p * (1 - p) * np.exp(z * z) / trials
+
+
+def _counts(yes: ArrayLike, name: str, trials: ArrayLike, trials_name: str) -> tuple[Array, Array]:
+    part, total = _whole(yes, name, 0), _whole(trials, trials_name, 1)
+    if np.any(excess := part > total):
+        more, fewer = (a[excess][0] for a in np.broadcast_arrays(part, total))
+        raise ValueError(f"{name} cannot exceed {trials_name}: {more:.0f} out of {fewer:.0f}")
+    return part, total
+
+
+def _whole(value: ArrayLike, name: str, least: int) -> Array:
+    counts = real_array(value, name).astype(np.float64, copy=False)
+    # Past 2^52 half a trial rounds away.
+    good = (counts >= least) & (counts < 2**52) & (counts == np.floor(counts))
+    if not good.all():
+        raise ValueError(
+            f"{name} must be a count, a whole number from {least} up, not {counts[~good][0]:g}"
+        )
+    return counts
