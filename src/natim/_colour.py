@@ -1,0 +1,164 @@
+"""Luminance, and the curves between stored values and linear light."""
+
+import math
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from natim import _options
+from natim._arrays import (
+    Array,
+    channel_index,
+    contiguous,
+    deliver,
+    real_array,
+    result_buffer,
+    working_dtype,
+)
+from natim._cache import cached
+from natim._kernels import colour
+from natim._parallel import blocks, run, thread_count
+
+__all__ = ["luminance"]
+
+Gamma: TypeAlias = Literal["srgb"] | float | None
+
+# IEC 61966-2-1: a straight toe up to the knee, then an offset power.
+_KNEE, _TOE, _OFFSET, _EXPONENT = 0.04045, 12.92, 0.055, 2.4
+
+
+def luminance(
+    image: ArrayLike,
+    *,
+    gamma: Gamma = None,
+    white: float | None = None,
+    channel_axis: int | None = None,
+    out: Array | None = None,
+    workers: int | None = None,
+) -> Array:
+    """Turn colour into luminance, and stored values into linear light.
+
+    The weights are those of sRGB and Rec. 709: 0.2126, 0.7152 and 0.0722. A grey pixel keeps its
+    value, and a fourth (alpha) channel is ignored.
+
+    Parameters
+    ----------
+    image : array_like
+        RGB, RGBA or grey images, with any batch axes.
+    gamma : "srgb" or float, optional
+        Decode each channel first: by the sRGB curve, as ordinary photographs need, or by this
+        power. By default the values are used as they are.
+    white : float, optional
+        The stored value of white, which decoding leaves in place. By default 255 for uint8,
+        65535 for uint16 and 1 otherwise.
+    channel_axis : int, optional
+        The colour axis. By default the last one if its length is 3 or 4; otherwise the image is
+        grey.
+    out : ndarray, optional
+        Where to put the result.
+    workers : int, optional
+        Threads, as in `scipy.fft`.
+
+    Returns
+    -------
+    ndarray
+        The image without its colour axis, in the input's units. NaN passes through.
+    """
+    array = real_array(image, "image")
+    if array.ndim < 2:
+        raise ValueError(f"image must have at least 2 axes, but its shape is {array.shape}")
+    if channel_axis is not None:
+        channel_axis = channel_index(channel_axis, array.ndim)
+        if array.shape[channel_axis] not in (1, 3, 4):
+            raise ValueError(
+                f"image has {array.shape[channel_axis]} channels on axis {channel_axis}, and "
+                "luminance needs 1 (grey), 3 (RGB) or 4 (RGBA)"
+            )
+    elif is_colour(array):
+        channel_axis = array.ndim - 1
+    if isinstance(gamma, str):
+        _options.one_of("gamma", gamma, ["srgb"])
+    elif gamma is not None:
+        gamma = _options.positive("gamma", gamma)
+    if white is None:
+        white = 256**array.itemsize - 1 if _has_table(array) else 1
+        # Resampling overshoots white a little; 0 to 255 in a float array is another matter.
+        if gamma == "srgb" and not _has_table(array) and (top := np.fmax.reduce(array, None)) > 2:
+            raise ValueError(
+                f"image is {array.dtype} with values up to {top:g}, and sRGB decoding must know "
+                "the value of white: pass white=255, for example"
+            )
+    white = _options.positive("white", white)
+    dtype = working_dtype(array.dtype)
+    return to_light(array, gamma, white, channel_axis, dtype, out, thread_count(workers))
+
+
+def is_colour(array: Array) -> bool:
+    return array.ndim >= 3 and array.shape[-1] in (3, 4)
+
+
+def to_light(
+    array: Array,
+    gamma: Gamma,
+    white: float,
+    channel_axis: int | None,
+    dtype: np.dtype[Any],
+    out: Array | None = None,
+    threads: int = 1,
+) -> Array:
+    """`luminance` in a given float type, unchecked. Without `channel_axis` it only decodes."""
+    shape = array.shape
+    if channel_axis is None:
+        samples = array.reshape(-1, 1, 1)
+    else:
+        samples = array.reshape(math.prod(shape[:channel_axis]), shape[channel_axis], -1)
+        shape = shape[:channel_axis] + shape[channel_axis + 1 :]
+    outer, _, inner = samples.shape
+    result = result_buffer(out, shape, dtype, array)
+    flat = result.reshape(outer, inner)
+    stored = np.dtype(f"u{array.itemsize}") if _has_table(array) else dtype
+    table = _table(gamma, white, stored, dtype) if gamma and _has_table(array) else None
+
+    def job(part: tuple[slice, slice]) -> None:
+        rows, columns = part
+        block = contiguous(samples[rows, :, columns], stored)
+        if gamma and table is None:
+            block = _decode(block, gamma, white)
+        colour.mix(block, table, flat[rows, columns])
+
+    run(job, [(r, c) for r in blocks(outer, inner) for c in blocks(inner, 1)], threads)
+    return deliver(result, out)
+
+
+def from_light(light: Array, gamma: Gamma, white: float) -> Array:
+    """The stored values that decode to `light`."""
+    if gamma is None:
+        return light
+    size = np.abs(light) / white
+    if gamma == "srgb":
+        curved = (1 + _OFFSET) * size ** (1 / _EXPONENT) - _OFFSET
+        size = np.where(size <= _KNEE / _TOE, size * _TOE, curved)
+    else:
+        size **= 1 / gamma
+    return np.copysign(white * size, light)
+
+
+def _has_table(array: Array) -> bool:
+    return array.dtype.kind == "u" and array.itemsize <= 2
+
+
+@cached
+def _table(gamma: Gamma, white: float, stored: np.dtype[Any], dtype: np.dtype[Any]) -> Array:
+    return _decode(np.arange(256.0**stored.itemsize), gamma, white).astype(dtype)
+
+
+def _decode(values: Array, gamma: Any, white: float) -> Array:
+    if gamma == "srgb":
+        unit = 1 / (1 + _OFFSET)
+        curve = (_KNEE * white, 1 / _TOE, unit / white, unit * _OFFSET, _EXPONENT, white)
+    else:
+        curve = (0, 1, 1 / white, 0, gamma, white)
+    light = np.empty_like(values)
+    colour.decode(values, curve, light)
+    return light
