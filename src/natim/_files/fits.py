@@ -1,0 +1,51 @@
+"""FITS, through astropy, which applies BSCALE, BZERO and BLANK."""
+
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from natim._arrays import Array
+from natim._extras import needs
+from natim._files.picture import Picture, Request
+
+with needs("fits"):
+    from astropy.io import fits
+
+# These describe the stored numbers, and would be false of new ones.
+_STORAGE_CARDS = ("BSCALE", "BZERO", "BLANK", "DATAMIN", "DATAMAX", "CHECKSUM", "DATASUM")
+
+
+def read_fits(path: Path, request: Request) -> Picture:
+    with fits.open(path, memmap=False) as units:
+        unit = _choose(units, request.hdu)
+        request.admit(unit.shape)
+        values, header = unit.data, unit.header.copy()
+        # An extension's observation is described in the primary header.
+        if unit is not units[0] and not units[0].header.get("NAXIS"):
+            header.extend(units[0].header, unique=True)
+    # Radio maps carry axes of length one for frequency and polarisation.
+    shape = [n for n in values.shape[:-2] if n > 1] + list(values.shape[-2:])
+    return Picture(values.reshape(shape), ".fits", header=header)
+
+
+def _choose(units: Any, hdu: int | str | None) -> Any:
+    try:
+        candidates = units if hdu is None else [units[hdu]]
+    except LookupError:
+        listed = ", ".join(f"{i} ({unit.name})" for i, unit in enumerate(units))
+        raise ValueError(f"there is no HDU {hdu!r}; choose from {listed}") from None
+    for unit in candidates:
+        if unit.is_image and len(unit.shape) >= 2 and all(unit.shape):
+            return unit
+    raise ValueError("the FITS file holds no image" if hdu is None else f"HDU {hdu!r} is no image")
+
+
+def write_fits(file: BinaryIO, values: Array, header: Any, history: str) -> None:
+    header = fits.Header() if header is None else header.copy()
+    shape = [header[f"NAXIS{i}"] for i in range(header.get("NAXIS", 0), 0, -1)]
+    if shape and [n for n in shape if n > 1] == list(values.shape):
+        values = values.reshape(shape)
+    for card in (*_STORAGE_CARDS, "INHERIT"):
+        header.remove(card, ignore_missing=True, remove_all=True)
+    header.add_history(ascii(history)[1:-1])
+    # Old headers often break the standard in ways that cannot be mended, and are kept as they are.
+    fits.PrimaryHDU(values, header).writeto(file, output_verify="silentfix+ignore")
