@@ -69,9 +69,13 @@ VECTOR_BASICS(, real, vreal, vint64)
 /* DOUBLE_LANES reals as doubles, for sums. */
 INLINE vdouble load_wide(const real *p)
 {
-    vdouble v;
-    for (int i = 0; i < DOUBLE_LANES; i++) v[i] = p[i];
-    return v;
+#if NATIM_BITS == 64
+    return load_d(p);
+#elif defined __AVX2__
+    return _mm256_cvtps_pd(_mm_loadu_ps(p));
+#else
+    return (vdouble){p[0], p[1]};
+#endif
 }
 
 #if LANES == 8
@@ -93,10 +97,12 @@ INLINE vdouble load_wide(const real *p)
 
 #if defined __clang__ || __GNUC__ >= 12
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#define SHUFFLE_D SHUFFLE
 #else
 typedef vint32 lanes_32;
 typedef vint64 lanes_64;
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (NATIM_PASTE(lanes, NATIM_BITS)){__VA_ARGS__})
+#define SHUFFLE_D(a, b, ...) __builtin_shuffle(a, b, (vint64){__VA_ARGS__})
 #endif
 
 /* Split 2 * LANES interleaved reals (such as complex numbers), and join them again. */

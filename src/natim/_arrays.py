@@ -170,6 +170,7 @@ def as_images(
     valid: ArrayLike | None = None,
     holes: bool = False,
     name: str = "image",
+    min_side: int = MIN_SIDE,
 ) -> Images:
     """Check an image, a volume (`ndim=3`) or a batch of them.
 
@@ -191,7 +192,7 @@ def as_images(
 
     moved = channels_first(array)
     shape = moved.shape[-ndim:]
-    check_shape(shape, name)
+    check_shape(shape, name, min_side)
     use = None if valid is None else _broadcast_valid(valid, array.shape, channel_axis)
     if hidden is not None:
         use = ~hidden if use is None else use & ~hidden

@@ -23,6 +23,12 @@ def irfft(spectrum: Array, width: int, threads: int = 1, *, norm: str = "backwar
     return scipy.fft.irfft(columns, width, norm=norm, overwrite_x=True, workers=threads)
 
 
+def along(name: str, x: Array, length: int | None, axis: int, threads: int = 1) -> Array:
+    """One of "fft", "ifft", "rfft" and "irfft" along one axis. The complex ones destroy `x`."""
+    transform = getattr(scipy.fft, name)
+    return transform(x, length, axis, overwrite_x=name != "rfft", workers=threads)
+
+
 def dct(x: Array, threads: int = 1, *, ndim: int = 2, overwrite: bool = False) -> Array:
     return scipy.fft.dctn(x, axes=_last(ndim), norm="ortho", overwrite_x=overwrite, workers=threads)
 

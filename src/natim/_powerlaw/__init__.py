@@ -1,0 +1,16 @@
+"""Power laws for Gaussian coefficients: fold their power onto nodes, then fit by Newton's method."""
+
+from natim._powerlaw.grids import Grid, cosine_grid, fold, fourier_grid, wavelet_grid
+from natim._powerlaw.solver import Nodes, Solution, derivatives, solve
+
+__all__ = [
+    "Grid",
+    "Nodes",
+    "Solution",
+    "cosine_grid",
+    "derivatives",
+    "fold",
+    "fourier_grid",
+    "solve",
+    "wavelet_grid",
+]
