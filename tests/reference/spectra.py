@@ -1,0 +1,102 @@
+"""Rings, tapers, hole filling and correlations, straight from their definitions."""
+
+import itertools
+import math
+
+import numpy as np
+import scipy.fft
+import scipy.signal
+
+
+def numbers(shape, cosines=False):
+    """Each coefficient's frequency number along each axis."""
+    axes = [np.arange(n) if cosines else np.rint(np.fft.fftfreq(n) * n).astype(int) for n in shape]
+    return np.meshgrid(*axes, indexing="ij")
+
+
+def radius(shape, spacing=1.0, cosines=False):
+    spacing = np.broadcast_to(spacing, len(shape)) * (1 + cosines)
+    terms = zip(numbers(shape, cosines), shape, spacing, strict=True)
+    return np.sqrt(sum((k / (n * d)) ** 2 for k, n, d in terms))
+
+
+def ring(shape, cosines=False):
+    """The j with j - 1/2 <= |f| min(shape) < j + 1/2, in Python's whole numbers."""
+    size = math.prod(shape)
+    pairs = zip(numbers(shape, cosines), shape, strict=True)
+    squares = sum((k.astype(object) * (size // n) * min(shape)) ** 2 for k, n in pairs)
+    twice = np.frompyfunc(math.isqrt, 1, 1)((1 if cosines else 4) * squares // size**2)
+    return (twice.astype(int) + 1) // 2
+
+
+def binned(power, labels, f):
+    """Frequency, power and count for each label that is not negative, without the zero frequency."""
+    labels = np.where(f == 0, -1, labels)
+    groups = [labels == j for j in np.unique(labels[labels >= 0])]
+    means = [[a[g].mean(dtype=float) for g in groups] for a in (f, power)]
+    return *map(np.array, means), np.array([g.sum() for g in groups])
+
+
+def radial_mean(power, corners=False, cosines=False):
+    j = ring(power.shape, cosines)
+    if not corners:
+        j[(j == 0) | (j > min(power.shape) // 2)] = -1
+    return binned(power, j, radius(power.shape, cosines=cosines))
+
+
+def power_spectrum(image, window):
+    image = np.asarray(image, float)
+    axes = [scipy.signal.get_window(window or "boxcar", n) for n in image.shape]
+    taper = math.prod(np.ix_(*axes))
+    taper /= np.sqrt(np.mean(taper**2))
+    power = abs(np.fft.fftn((image - image.mean()) * taper, norm="ortho")) ** 2
+    kept = 1 - abs(np.fft.fftn(taper, norm="forward")) ** 2
+    power.flat[0], kept.flat[0] = image.size * image.mean() ** 2, 1
+    return power / kept
+
+
+def steep_cosines(image, spacing):
+    image = np.asarray(image, float)
+    inner = (slice(1, -1),) * image.ndim
+    laplacian, response = np.zeros(image.shape), 0
+    for axis, (k, d) in enumerate(zip(numbers(image.shape, True), spacing, strict=True)):
+        laplacian[inner] += (np.roll(image, 1, axis) - 2 * image + np.roll(image, -1, axis))[
+            inner
+        ] / d**2
+        response += (2 - 2 * np.cos(np.pi * k / image.shape[axis])) / d**2
+    taper = math.prod(np.ix_(*(scipy.signal.windows.tukey(n, 0.25) for n in image.shape)))
+    response.flat[0] = np.inf
+    return scipy.fft.dctn(laplacian * taper, norm="ortho") / response / np.sqrt(np.mean(taper**2))
+
+
+def fill(image, valid, sweeps):
+    if valid.all():
+        return image
+    even = [(0, n % 2) for n in image.shape]
+    split = [m for n in image.shape for m in ((n + 1) // 2, 2)]
+    within = tuple(range(1, len(split), 2))
+    sums, counts = (
+        np.pad(a, even).reshape(split).sum(within) for a in (np.where(valid, image, 0), valid)
+    )
+    coarse = fill(sums / np.maximum(counts, 1), counts > 0, sweeps)
+    image = np.where(valid, image, coarse[np.ix_(*(np.arange(n) // 2 for n in image.shape))])
+    image, valid = (a.reshape(-1, *a.shape[-2:]) for a in (image, valid))
+    depth, height, _ = image.shape
+    for _, z, y in itertools.product(range(sweeps), range(depth), range(height)):
+        row = np.pad(image[z, y], 1, "edge")
+        near = [row[:-2], row[2:], image[z, max(y - 1, 0)], image[z, min(y + 1, height - 1)]]
+        if depth > 1:
+            near += [image[max(z - 1, 0), y], image[min(z + 1, depth - 1), y]]
+        image[z, y] = np.where(valid[z, y], image[z, y], np.mean(near, axis=0))
+    return image if len(even) == 3 else image[0]
+
+
+def correlation(image, *shifts, periodic=False):
+    """The mean of x(p) x(p + shift) ... over every p where all exist, with x less its mean."""
+    x = np.asarray(image, float) - np.mean(image, dtype=float)
+    y0, x0 = np.indices(x.shape)
+    product, inside = x.copy(), np.ones(x.shape, bool)
+    for dy, dx in shifts:
+        product *= np.roll(x, (-dy, -dx), (0, 1))
+        inside &= (y0 + dy >= 0) & (y0 + dy < x.shape[0]) & (x0 + dx >= 0) & (x0 + dx < x.shape[1])
+    return product.mean() if periodic else product[inside].mean()
