@@ -8,6 +8,8 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from natim import _parallel
+
 Array: TypeAlias = NDArray[Any]
 # A Python number for one image, an array of the batch's shape for several.
 PerImage: TypeAlias = Any
@@ -113,9 +115,15 @@ class Images:
         """The float type to compute in."""
         return working_dtype(self.raw.dtype)
 
-    def read(self, part: slice = slice(None)) -> Array:
+    def read(self, part: slice = slice(None), threads: int = 1) -> Array:
         """Some images as contiguous floats. It may be the caller's memory: do not write to it."""
-        return contiguous(self.raw[part], self.dtype)
+        raw = self.raw[part]
+        if threads == 1 or (raw.dtype == self.dtype and raw.flags.c_contiguous):
+            return contiguous(raw, self.dtype)
+        out = np.empty(raw.shape, self.dtype)
+        strips = _parallel.blocks(raw.shape[1], raw[:, 0].size, 2**20)
+        _parallel.run(lambda rows: np.copyto(out[:, rows], raw[:, rows]), strips, threads)
+        return out
 
     def per_image(self, values: Array) -> PerImage:
         """Statistics of shape (count, ...) in the batch's shape; one number becomes a scalar."""

@@ -78,14 +78,19 @@ def run(job: Callable[[T], R], tasks: Sequence[T], threads: int) -> list[R]:
 
 
 def over_images(
-    job: Callable[[slice, int], R], count: int, pixels: int, workers: int | None, group: int = 1
+    job: Callable[[slice, int], R],
+    count: int,
+    pixels: int,
+    workers: int | None,
+    group: int = 1,
+    limit: int = BLOCK_PIXELS,
 ) -> list[R]:
     """Call `job(part, threads)` on each block of a stack of images.
 
     Threads go to the blocks when there are enough of them, and else to the job itself.
     """
     threads = thread_count(workers)
-    parts = blocks(count, pixels, group=group)
+    parts = blocks(count, pixels, limit, group)
     if len(parts) >= threads:
         return run(lambda part: job(part, 1), parts, threads)
     inner = threads if count * pixels >= BLOCK_PIXELS else 1
