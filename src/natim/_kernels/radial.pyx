@@ -7,20 +7,6 @@ from libc.stdint cimport uint16_t
 
 from natim._kernels.core cimport Array, variant, view, view_rows
 
-cdef extern from "radial.h" nogil:
-    enum: NATIM_QUADRANT, NATIM_HALF_PLANE, NATIM_COSINES
-    enum: NATIM_FULL, NATIM_CENTRED, NATIM_HALF, NATIM_COMPLEX, NATIM_DCT
-    ctypedef struct natim_rings:
-        ptrdiff_t rows, columns, slots
-        uint16_t *index
-    int natim_rings_init(natim_rings *, ptrdiff_t, ptrdiff_t, ptrdiff_t, int, int)
-    ctypedef struct natim_radial_kernels:
-        void (*index)(const natim_rings *, double *, double *, double *) noexcept nogil
-        void (*tally)(const natim_rings *, const double *, double *, double *, double *) noexcept nogil
-        int (*sum)(const natim_rings *, int, const void *, ptrdiff_t, ptrdiff_t, ptrdiff_t,
-                   double *, double *) noexcept nogil
-    const natim_radial_kernels *natim_radial(int)
-
 GRIDS = {"quadrant": NATIM_QUADRANT, "half": NATIM_HALF_PLANE, "cosines": NATIM_COSINES}
 LAYOUTS = {
     "fft": NATIM_FULL, "centred": NATIM_CENTRED, "half": NATIM_HALF,
