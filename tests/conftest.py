@@ -35,3 +35,10 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the outside test files: set NATIM_DATA to their folder")
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "isa" in item.fixturenames:
+            item.add_marker("isa")

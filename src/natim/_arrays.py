@@ -147,7 +147,7 @@ class Images:
             label += f" at batch index {place[0] if len(place) == 1 else tuple(place)}"
         return label
 
-    def require(self, good: Array, problem: str, start: int = 0) -> None:
+    def require(self, good: Array | np.bool_, problem: str, start: int = 0) -> None:
         """Raise for the first image that is not `good`; `start` is the index of `good[0]`."""
         if not good.all():
             raise ValueError(f"{self.label(start + int(np.argmin(good)))} {problem}")

@@ -142,7 +142,8 @@ def _last_axes(
     elif pyramid:
         out[...] = x
         for level in range(levels[0])[:: -1 if inverse else 1]:
-            corner = out[(..., *(slice(side >> level) for side in x.shape[-len(levels) :]))]
+            sides = [slice(side >> level) for side in x.shape[-len(levels) :]]
+            corner = out[(slice(None),) * (x.ndim - len(levels)) + tuple(sides)]
             step = np.empty(corner.shape, out.dtype)
             _last_axes(corner, step, [1] * len(levels), False, inverse, threads)
             corner[...] = step

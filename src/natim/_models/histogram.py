@@ -53,7 +53,8 @@ class FreeForm:
         if len(self.candidates) == 1:
             bins, (counts, widths) = np.full(len(pixels), self.candidates[0]), finest
         else:
-            scores = [_log_evidence(*(_merge(a, b) for a in finest), n) for b in self.candidates]
+            merged = ([_merge(a, b) for a in finest] for b in self.candidates)
+            scores = [_log_evidence(counts, widths, n) for counts, widths in merged]
             bins = np.array(self.candidates)[np.argmax(scores, axis=0)]
             counts, widths = np.zeros((2, len(pixels), bins.max()))
             for b in np.unique(bins):

@@ -61,7 +61,7 @@ class Pixels:
     def counts(self, size: Array, cells: Array, bins: int) -> Array:
         """Histograms. Cells of `size` start at the scale's low end, and `cells` fill `bins`."""
         layout = np.array([self.scale.low, size, cells]).T.copy()
-        return sum(self._sweep(kernel.count, *self._levels(), layout, bins))
+        return functools.reduce(np.add, self._sweep(kernel.count, *self._levels(), layout, bins))
 
     def logs(self, dither: Array, out: Array | None = None) -> tuple[Array, Array, Array]:
         """Of g = log(f − low + step/2): the mean, the variance, and the variance within cells.

@@ -1,4 +1,4 @@
-"""Power laws for Gaussian coefficients: fold their power onto nodes, then fit by Newton's method."""
+"""Power laws for Gaussian coefficients: power is folded onto nodes, then Newton's method fits."""
 
 from natim._powerlaw.grids import Grid, cosine_grid, fold, fourier_grid, wavelet_grid
 from natim._powerlaw.solver import Nodes, Solution, derivatives, solve

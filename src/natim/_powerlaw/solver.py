@@ -57,7 +57,7 @@ def solve(
 def derivatives(
     power: Array, nodes: Nodes, which: Array, theta: Array
 ) -> tuple[Array, Array, Array]:
-    """Minus the log likelihood of `power[which]` at each row of `theta`; its gradient and Hessian."""
+    """Minus the log likelihood of `power[which]` at each `theta`, its gradient and its Hessian."""
     power, theta = contiguous(power, np.float64), contiguous(theta, np.float64)
     rows = newton.evaluate(power, nodes, contiguous(which, np.int64), theta)
     size = nodes.parameters
