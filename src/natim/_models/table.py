@@ -8,6 +8,7 @@ from natim._models.bases import COSINE, FOURIER, WAVELET
 from natim._models.gaussian import Gaussian
 from natim._models.histogram import AUTO_BINS, MAX_BINS, FreeForm, RandomBits
 from natim._models.laws import Ellipse, Floor, Plain
+from natim._models.predictive import Predictive
 from natim._models.spectral import PowerLaw
 
 MODELS: dict[str, Model] = {
@@ -21,6 +22,7 @@ MODELS: dict[str, Model] = {
     "FPN": PowerLaw("FP with a noise floor", FOURIER, Floor()),
     "FPA": PowerLaw("FP with anisotropy", FOURIER, Ellipse()),
     "LFP": PowerLaw("FP of log intensity", FOURIER, Plain(), logarithmic=True),
+    "PR": Predictive(),
 }
 PAPER = ("RB", "FF", "GD", "LGD", "FP", "WP")
 

@@ -1,0 +1,1 @@
+"""The predictive model on one image: each pixel given the pixels before it."""
