@@ -82,6 +82,7 @@ static void run_stage(Plan plan, int stage, int part, int parts, const void *in,
                       void *shared, void *scratch)
 {
     stage = forward_stage(plan, stage);
+    if (stage % 2 && !(plan->height & (plan->height - 1))) return; /* no odd level to mend */
     int pass = stage / 2, level = first_level(plan, pass), inverse = plan->inverse;
     Pass p;
     p.height = plan->height >> level, p.width = level_width(plan, level);

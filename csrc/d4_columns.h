@@ -51,14 +51,23 @@ static void init_recent(Pass *p, real *memory, int ways)
             p->recent[level].tag[k] = -1, p->recent[level].row[k] = memory;
 }
 
+/* Also fetches `out`, so that the row transform need not wait to write there. */
 static void split_columns(const real *const x[4], real *restrict smooth, real *restrict detail,
-                          ptrdiff_t width)
+                          ptrdiff_t width, const real *out)
 {
-    const real *a = x[0], *b = x[1], *c = x[2], *d = x[3];
-    for (ptrdiff_t i = 0; i < width; i++) {
-        smooth[i] = SMOOTH(a[i], b[i], c[i], d[i]);
-        detail[i] = DETAIL(a[i], b[i], c[i], d[i]);
+    if (width < LANES) {
+        for (ptrdiff_t i = 0; i < width; i++) {
+            real a = x[0][i], b = x[1][i], c = x[2][i], d = x[3][i];
+            smooth[i] = SMOOTH(a, b, c, d), detail[i] = DETAIL(a, b, c, d);
+        }
+        return;
     }
+    const real *x0 = x[0], *x1 = x[1], *x2 = x[2], *x3 = x[3];
+    EACH_VECTOR(width,
+        vreal a = load(x0 + i), b = load(x1 + i), c = load(x2 + i), d = load(x3 + i);
+        __builtin_prefetch(out + i, 1);
+        store(smooth + i, SMOOTH(a, b, c, d)), store(detail + i, DETAIL(a, b, c, d));
+    );
 }
 
 static const real *smooth_row(Pass *p, int level, ptrdiff_t i);
@@ -78,7 +87,7 @@ static void analyse(Pass *p, int level, ptrdiff_t i, real *smooth)
         smooth = enqueue(q, out, p->kept ? row_of(p->rest, i) : out);
     }
     real *out = row_of(p->coefficients, half + i);
-    split_columns(x, smooth, enqueue(q, out, out), p->width);
+    split_columns(x, smooth, enqueue(q, out, out), p->width, out);
     /* A detail row outside this strip is another thread's to write. */
     ptrdiff_t owner = MIN(i >> (p->depth - level), (p->height >> p->depth) - 1);
     if (owner < p->begin || owner >= p->end) q->count--;

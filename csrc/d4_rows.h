@@ -9,17 +9,17 @@
 
 #include "real.h"
 
+/* The taps are H0, ROOT3 * H0, -ROOT3 * H3 and H3: two rotations, in six operations for eight. */
 #define H0 ((real)0.48296291314453414337)
-#define H1 ((real)0.83651630373780790558)
-#define H2 ((real)0.22414386804201338103)
 #define H3 ((real)-0.12940952255126038117)
+#define ROOT3 ((real)1.73205080756887729353)
 
 /* From x[2i-1], x[2i], x[2i+1], x[2i+2]. */
-#define SMOOTH(a, b, c, d) (H0 * (a) + H1 * (b) + H2 * (c) + H3 * (d))
-#define DETAIL(a, b, c, d) (H3 * (a) - H2 * (b) + H1 * (c) - H0 * (d))
+#define SMOOTH(a, b, c, d) (H0 * ((a) + ROOT3 * (b)) + H3 * ((d) - ROOT3 * (c)))
+#define DETAIL(a, b, c, d) (H3 * ((a) + ROOT3 * (b)) - H0 * ((d) - ROOT3 * (c)))
 /* x[2i+1] and x[2i+2], from smooth and detail i and i + 1. */
-#define ODD_SAMPLE(s, d, s1, d1) (H2 * (s) + H1 * (d) + H0 * (s1) + H3 * (d1))
-#define EVEN_SAMPLE(s, d, s1, d1) (H3 * (s) - H0 * (d) + H1 * (s1) - H2 * (d1))
+#define ODD_SAMPLE(s, d, s1, d1) ((H0 * (s1) + H3 * (d1)) - ROOT3 * (H3 * (s) - H0 * (d)))
+#define EVEN_SAMPLE(s, d, s1, d1) (ROOT3 * (H0 * (s1) + H3 * (d1)) + (H3 * (s) - H0 * (d)))
 
 #define MAX_LEVELS 62
 /* Short rows go through each level together, so that none waits for its own stores. */
@@ -105,11 +105,17 @@ INLINE real *level_row(const Queue *q, int level)
     return q->slots + (level == 0 ? 0 : q->pitch + (level % 2 ? 0 : q->pitch / 32 * 16));
 }
 
-/* A last, overlapping vector finishes each run. */
-#define EACH_VECTOR(i, count) \
-    for (ptrdiff_t next = 0, i; i = MIN(next, (count) - LANES), next < (count); next += LANES)
+/* Runs the statements at each vector's index `i`. A last, overlapping vector finishes the run. */
+#define EACH_VECTOR(count, ...)                                              \
+    do {                                                                     \
+        ptrdiff_t i = 0, end = (count) - LANES;                              \
+        _Pragma("GCC unroll 2") for (; i < end; i += LANES) { __VA_ARGS__ }  \
+        i = end;                                                             \
+        __VA_ARGS__                                                          \
+    } while (0)
 
-INLINE void split_row(const real *x, real *smooth, real *detail, ptrdiff_t half)
+INLINE void split_row(const real *restrict x, real *restrict smooth, real *restrict detail,
+                      ptrdiff_t half)
 {
     if (half < LANES) {
         for (ptrdiff_t i = 0; i < half; i++, x += 2) {
@@ -118,16 +124,16 @@ INLINE void split_row(const real *x, real *smooth, real *detail, ptrdiff_t half)
         }
         return;
     }
-    EACH_VECTOR(i, half) {
+    EACH_VECTOR(half,
         vreal a, b, c, d;
         load_pairs(x + 2 * i - 1, &a, &b);
         load_pairs(x + 2 * i + 1, &c, &d);
         store(smooth + i, SMOOTH(a, b, c, d));
         store(detail + i, DETAIL(a, b, c, d));
-    }
+    );
 }
 
-INLINE void merge_row(const real *s, const real *d, real *x, ptrdiff_t half)
+INLINE void merge_row(const real *s, const real *d, real *restrict x, ptrdiff_t half)
 {
     ptrdiff_t last = half - 1;
     x[0] = EVEN_SAMPLE(s[last], d[last], s[0], d[0]);
@@ -139,50 +145,59 @@ INLINE void merge_row(const real *s, const real *d, real *x, ptrdiff_t half)
         }
         return;
     }
-    EACH_VECTOR(i, last) {
+    EACH_VECTOR(last,
         vreal s0 = load(s + i), d0 = load(d + i), s1 = load(s + i + 1), d1 = load(d + i + 1);
         store_pairs(x + 2 * i + 1, ODD_SAMPLE(s0, d0, s1, d1), EVEN_SAMPLE(s0, d0, s1, d1));
+    );
+}
+
+INLINE void analyse_level(const Queue *q, int level, ptrdiff_t half)
+{
+    ptrdiff_t slot = 2 * q->pitch, length = q->axis->length >> level;
+    real *from = level_row(q, level), *to = level_row(q, level + 1);
+    int count = q->count, last = level + 1 == q->axis->levels;
+    for (int r = 0; r < count && length % 2; r++) q->out[r][2 * half] = from[r * slot + 2 * half];
+    for (real *x = from; x < from + count * slot; x += slot)
+        x[-1] = x[2 * half - 1], x[2 * half] = x[0];
+    for (int r = 0; r < count; r++)
+        split_row(from + r * slot, last ? q->smooth_out[r] : to + r * slot, q->out[r] + half, half);
+}
+
+INLINE void synthesise_level(const Queue *q, int level, ptrdiff_t half)
+{
+    ptrdiff_t slot = 2 * q->pitch, length = q->axis->length >> level;
+    const real *from = level_row(q, level + 1 == q->axis->levels ? 0 : level + 1), *row = q->slots;
+    real *to = level_row(q, level);
+    for (int r = 0, count = q->count; r < count; r++, row += slot) {
+        real *x = level ? to + r * slot : q->out[r];
+        merge_row(from + r * slot, row + half, x, half);
+        if (length % 2) x[2 * half] = row[2 * half];
     }
 }
 
+/* On the shortest levels a loop costs more than its work, so the compiler is told their length. */
+#define RUN_LEVEL(step, q, level)                        \
+    switch ((q)->axis->length >> ((level) + 1)) {        \
+    case 1: step(q, level, 1); break;                    \
+    case 2: step(q, level, 2); break;                    \
+    case 4: step(q, level, 4); break;                    \
+    case 8: step(q, level, 8); break;                    \
+    case 16: step(q, level, 16); break;                  \
+    default: step(q, level, (q)->axis->length >> ((level) + 1)); \
+    }
+
 static void analyse_rows(const Queue *q)
 {
-    const Axis *axis = q->axis;
-    ptrdiff_t slot = 2 * q->pitch;
-    for (int level = 0; level < axis->levels; level++) {
-        ptrdiff_t length = axis->length >> level, half = length / 2;
-        real *from = level_row(q, level), *to = level_row(q, level + 1);
-        for (int r = 0; r < q->count; r++) {
-            real *x = from + r * slot;
-            if (length % 2) q->out[r][length - 1] = x[length - 1];
-            x[-1] = x[2 * half - 1], x[2 * half] = x[0];
-        }
-        for (int r = 0; r < q->count; r++) {
-            real *smooth = level + 1 == axis->levels ? q->smooth_out[r] : to + r * slot;
-            split_row(from + r * slot, smooth, q->out[r] + half, half);
-        }
-    }
-    if (axis->odd_count)
-        for (int r = 0; r < q->count; r++) mend_row(axis, 0, q->smooth_out[r], q->out[r]);
+    for (int level = 0; level < q->axis->levels; level++) RUN_LEVEL(analyse_level, q, level)
+    for (int r = 0; r < q->count && q->axis->odd_count; r++)
+        mend_row(q->axis, 0, q->smooth_out[r], q->out[r]);
 }
 
 static void synthesise_rows(const Queue *q)
 {
-    const Axis *axis = q->axis;
-    ptrdiff_t slot = 2 * q->pitch;
-    if (axis->odd_count)
-        for (int r = 0; r < q->count; r++)
-            mend_row(axis, 1, q->slots + r * slot, q->slots + r * slot);
-    for (int level = axis->levels - 1; level >= 0; level--) {
-        ptrdiff_t length = axis->length >> level, half = length / 2;
-        const real *from = level_row(q, level + 1 == axis->levels ? 0 : level + 1);
-        for (int r = 0; r < q->count; r++) {
-            const real *row = q->slots + r * slot;
-            real *x = level ? level_row(q, level) + r * slot : q->out[r];
-            merge_row(from + r * slot, row + half, x, half);
-            if (length % 2) x[length - 1] = row[length - 1];
-        }
-    }
+    for (int r = 0; r < q->count && q->axis->odd_count; r++)
+        mend_row(q->axis, 1, q->slots + r * 2 * q->pitch, q->slots + r * 2 * q->pitch);
+    for (int level = q->axis->levels - 1; level >= 0; level--) RUN_LEVEL(synthesise_level, q, level)
 }
 
 static void flush(Queue *q)
