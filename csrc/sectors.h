@@ -1,0 +1,115 @@
+/* The gain in orientation that gives each sector a wanted power. For gain.c only.
+ *
+ * Half a turn has NATIM_SECTORS sectors of `steps` directions. Power in a direction is shared
+ * linearly between the two nearest sectors, and the logarithm of the gain is interpolated likewise.
+ * That makes the problem convex, with a solution whenever the wanted powers come from the same
+ * coefficients. Interpolating the gain itself would often need negative values.
+ */
+#ifndef NATIM_SECTORS_H
+#define NATIM_SECTORS_H
+
+#include <math.h>
+
+#include "gain.h"
+#include "trig.h"
+
+enum { SECTORS = NATIM_SECTORS, MAX_NEWTON_STEPS = 100 };
+
+/* The gains of the directions from sector s to the next, DOUBLE_LANES at a time. */
+typedef struct {
+    vdouble gain;
+    double factor;
+} sweep;
+
+INLINE sweep start_sweep(const double *logs, int s, int steps, double exponent)
+{
+    double slope = (logs[(s + 1) % SECTORS] - logs[s]) * exponent / steps;
+    return (sweep){exp_d(logs[s] * exponent + ramp_d(0) * slope), exp(slope * DOUBLE_LANES)};
+}
+
+/* The derivatives of the sectors' powers in their log gains: a symmetric cyclic tridiagonal
+ * matrix, in which side[s] links s to the next. Its rows sum to the powers. */
+static void jacobian(const double *power, int steps, const double *logs, double *diagonal,
+                     double *side, double *powers)
+{
+    double far[SECTORS];
+    for (int s = 0; s < SECTORS; s++) {
+        sweep at = start_sweep(logs, s, steps, 1);
+        vdouble vv = {0}, uv = {0}, uu = {0};
+        for (int i = 0; i < steps; i += DOUBLE_LANES, at.gain *= at.factor) {
+            vdouble u = ramp_d(i) * (1. / steps), v = 1 - u, p = load_d(power + s * steps + i) * at.gain;
+            vv += p * v * v, uv += p * u * v, uu += p * u * u;
+        }
+        diagonal[s] = total_d(vv), side[s] = total_d(uv), far[(s + 1) % SECTORS] = total_d(uu);
+    }
+    for (int s = 0; s < SECTORS; s++) {
+        diagonal[s] += far[s];
+        powers[s] = diagonal[s] + side[s] + side[(s + SECTORS - 1) % SECTORS];
+    }
+}
+
+static void sector_powers(const double *power, int steps, double *powers)
+{
+    double none[SECTORS] = {0}, diagonal[SECTORS], side[SECTORS];
+    jacobian(power, steps, none, diagonal, side, powers);
+}
+
+/* Solves that system in place, by elimination; `corner` is the last column as it fills in. */
+static void solve_cycle(double *diagonal, const double *side, double *x)
+{
+    enum { LAST = SECTORS - 1 };
+    double corner[LAST] = {side[LAST]};
+    corner[LAST - 1] = side[LAST - 1];
+    for (int s = 0; s < LAST; s++) {
+        diagonal[s] = 1 / diagonal[s];
+        if (s + 1 < LAST) {
+            double f = side[s] * diagonal[s];
+            diagonal[s + 1] -= f * side[s], corner[s + 1] -= f * corner[s], x[s + 1] -= f * x[s];
+        }
+        double f = corner[s] * diagonal[s];
+        diagonal[LAST] -= f * corner[s], x[LAST] -= f * x[s];
+    }
+    x[LAST] /= diagonal[LAST];
+    for (int s = LAST - 1; s >= 0; s--)
+        x[s] = (x[s] - corner[s] * x[LAST] - (s + 1 < LAST ? side[s] * x[s + 1] : 0)) * diagonal[s];
+}
+
+/* Replaces each direction's power by its amplitude gain. `steps` is a multiple of 4. */
+static void balance_sectors(double *power, int steps, const double *wanted, double tolerance)
+{
+    double logs[SECTORS], diagonal[SECTORS], side[SECTORS], found[SECTORS], step[SECTORS];
+    double all_wanted = 0, all_found = 0;
+    sector_powers(power, steps, found);
+    for (int s = 0; s < SECTORS; s++) all_wanted += wanted[s], all_found += found[s];
+    /* A sector with nothing but rounding error in it follows the whole. */
+    double nothing = all_wanted * tolerance * tolerance * 1e-2;
+    for (int s = 0; s < SECTORS; s++)
+        logs[s] = wanted[s] > nothing ? log(wanted[s] / found[s]) : nothing ? log(all_wanted / all_found) : 0;
+
+    for (int turn = 0;; turn++) {
+        jacobian(power, steps, logs, diagonal, side, found);
+        int settled = 1;
+        for (int s = 0; s < SECTORS; s++) {
+            step[s] = wanted[s] - found[s];
+            settled &= fabs(step[s]) <= tolerance * wanted[s] + nothing;
+            /* Small or sparse images leave the matrix singular. */
+            diagonal[s] = diagonal[s] * (1 + 1e-9) + nothing;
+        }
+        if (settled || turn == MAX_NEWTON_STEPS) break;
+        solve_cycle(diagonal, side, step);
+        double longest = 2;
+        for (int s = 0; s < SECTORS; s++) longest = MAX(longest, fabs(step[s]));
+        for (int s = 0; s < SECTORS; s++) logs[s] += step[s] * (2 / longest);
+    }
+
+    all_found = 0;
+    for (int s = 0; s < SECTORS; s++) all_found += found[s];
+    double rest = all_found > 0 ? sqrt(all_wanted / all_found) : 1;
+    for (int s = 0; s < SECTORS; s++) {
+        sweep at = start_sweep(logs, s, steps, 0.5);
+        for (int i = 0; i < steps; i += DOUBLE_LANES, at.gain *= at.factor)
+            store_d(power + s * steps + i, at.gain * rest);
+    }
+}
+
+#endif

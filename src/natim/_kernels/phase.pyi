@@ -1,0 +1,3 @@
+from natim._arrays import Array
+
+def scramble(spectra: Array, width: int, keys: Array, amount: float) -> None: ...

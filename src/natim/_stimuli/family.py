@@ -1,0 +1,197 @@
+"""The family of references and tests that Thomson and Foster made from each photograph."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from natim import _options, _parallel, _text
+from natim._arrays import Array, Images, PerImage, as_images, real_array
+from natim._kernels import display
+from natim._stimuli import stacks
+from natim._stimuli.display import TAPER, check_taper, window
+from natim._stimuli.slope import MAX_SHIFT, tilted
+
+DELTAS = (-0.9, -0.6, -0.3, 0.0, 0.3, 0.6, 0.9)
+INCREMENTS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4)
+BLACK = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class StimulusSet:
+    """Images that differ only in spectral slope, ready for a linear display.
+
+    Attributes
+    ----------
+    images : ndarray, (..., deltas, 1 + increments, H, W)
+        Each reference, then its tests: the numbering of `trial_list`. Floats, also when rounded.
+    references : ndarray, (..., deltas, H, W)
+    tests : ndarray, (..., deltas, increments, H, W)
+        Views of `images`.
+    deltas, increments : ndarray
+        Δβ of the references, and the tests' further δβ.
+    white : float
+        The top of the range: 2^bits − 1, or 1 if unrounded.
+    scale, offset : float or ndarray
+        The family's linear map: a filtered value v is shown as scale · v + offset.
+    """
+
+    images: Array
+    deltas: Array
+    increments: Array
+    white: float
+    scale: PerImage
+    offset: PerImage
+
+    @property
+    def references(self) -> Array:
+        return self._members(0)
+
+    @property
+    def tests(self) -> Array:
+        return self._members(slice(1, None))
+
+    def _members(self, which: int | slice) -> Array:
+        return self.images[(*[slice(None)] * (np.ndim(self.scale) + 1), which)]
+
+    def __str__(self) -> str:
+        f = _text.figure
+        return (
+            f"{len(self.deltas)} references (Δβ = {f(self.deltas)}) with {len(self.increments)} "
+            f"tests each (δβ = {f(self.increments)}), white at {self.white:g}, "
+            f"in an array of shape {self.images.shape}"
+        )
+
+
+def check_shifts(name: str, values: ArrayLike) -> Array:
+    shifts = np.atleast_1d(real_array(values, name))
+    if shifts.ndim > 1:
+        raise ValueError(f"{name} must be a list of numbers, not an array of shape {shifts.shape}")
+    return stacks.spread(name, shifts, shifts.shape, MAX_SHIFT / 2)
+
+
+def distinct_shifts(deltas: Array, increments: Array) -> tuple[Array, Array]:
+    """The family's different total shifts, and which of them each member has.
+
+    Shifts add exactly, and of the default 63 totals only 45 differ.
+    """
+    totals = np.add.outer(deltas, np.append(0, increments)).ravel()
+    _, first, which = np.unique(totals.round(14), return_index=True, return_inverse=True)
+    return totals[first], which
+
+
+class Family:
+    """One picture, filtered to any shift and then shown through one linear map."""
+
+    def __init__(self, images: Images, picture: int, taper: float | None, threads: int) -> None:
+        part = slice(picture * images.channels, (picture + 1) * images.channels)
+        self.shape, self.spectra = images.shape, stacks.transform(images, part, threads)
+        stacks.require_contrast(images, part, "it has no slope to shift")
+        # The means join in the map, so that a large one costs no precision.
+        self.means = self.spectra[:, 0, 0].real.astype(float) / images.pixels
+        self.spectra[:, 0, 0] = 0
+        self.weights = None if taper is None else window(images.shape, taper, images.dtype)
+        self.scale, self.offset = 1.0, 0.0
+
+    def contrast(self, shift: float, threads: int = 1) -> Array:
+        """The filtered channels, less their means."""
+        return tilted(self.spectra, self.shape, np.array([shift]), threads)
+
+    def extremes(self, contrast: Array) -> Array:
+        return np.array([display.extremes(plane) for plane in contrast]) + self.means[:, None]
+
+    def fit_range(self, extremes: ArrayLike, black: float, white: float) -> None:
+        """Choose the map that takes all these values from `black` to `white`."""
+        low, high = float(np.min(extremes)), float(np.max(extremes))
+        # Rounding must not carry the extremes out of range.
+        margin = 4 * white * float(np.finfo(self.spectra.dtype).eps)
+        margin += 4 * white * max(-low, high) / (high - low) * float(np.finfo(float).eps)
+        self.scale = (white - black - 2 * margin) / (high - low)
+        self.offset = black + margin - self.scale * low
+
+    def show(self, contrast: Array, out: Array, rounded: bool = False) -> Array:
+        levels = self.scale * self.means + self.offset
+        display.show(
+            contrast, out, 0, self.shape[0], self.weights, self.scale, levels, levels, rounded
+        )
+        return out
+
+
+def stimulus_set(
+    image: ArrayLike,
+    *,
+    deltas: ArrayLike = DELTAS,
+    increments: ArrayLike = INCREMENTS,
+    bits: int | None = 9,
+    black: float = BLACK,
+    taper: float | None = TAPER,
+    channel_axis: int | None = None,
+    workers: int | None = None,
+) -> StimulusSet:
+    """Make the references and tests for discriminating spectral slope: 63 images by default.
+
+    Every member is a `shift_slope` of the image. One linear map then puts the whole family in
+    range with nothing clipped, the `vignette` fades it to its mean, and it is rounded.
+
+    Parameters
+    ----------
+    image : array_like, (..., H, W)
+        In linear light. Each image of a batch makes its own family, with its own map.
+    deltas : array_like
+        The references' shifts of slope, Δβ.
+    increments : array_like
+        The further shifts, δβ, of each reference's tests.
+    bits : int or None
+        Round to whole numbers up to 2^bits − 1. The paper's display had 9 bits; most have 8.
+        None leaves values up to 1, unrounded.
+    black : float
+        The darkest value as a share of white, above 0. With `bits` it is raised to a whole step.
+    taper : float or None
+        As in `vignette`; None for no vignette.
+    channel_axis : int, optional
+        The axis of the colour channels, which share the filters and the map.
+    workers : int, optional
+        Threads, as in `scipy.fft`.
+
+    Returns
+    -------
+    StimulusSet
+    """
+    images = as_images(image, channel_axis=channel_axis)
+    deltas, increments = check_shifts("deltas", deltas), check_shifts("increments", increments)
+    white = 1.0 if bits is None else 2.0 ** _options.whole("bits", bits, 2, 16) - 1
+    black = white * _options.number("black", _options.positive("black", black), 0, 0.5)
+    black = black if bits is None else math.ceil(black)
+    fade = None if taper is None else check_taper(taper)
+    shifts, which = distinct_shifts(deltas, increments)
+    places = [np.flatnonzero(which == index) for index in range(len(shifts))]
+    count, batch = len(images) // images.channels, stacks.picture_shape(images)
+    result = np.empty((count, len(which), images.channels, *images.shape), images.dtype)
+
+    def make(picture: int, threads: int) -> tuple[float, float]:
+        family, members = Family(images, picture, fade, threads), result[picture]
+
+        def build(index: int) -> Array:
+            members[places[index][0]] = contrast = family.contrast(shifts[index])
+            return family.extremes(contrast)
+
+        def finish(place: Array) -> None:
+            for member in place[::-1]:
+                family.show(members[place[0]], members[member], bits is not None)
+
+        family.fit_range(_parallel.run(build, range(len(shifts)), threads), black, white)
+        _parallel.run(finish, places, threads)
+        return family.scale, family.offset
+
+    def job(part: slice, threads: int) -> list[tuple[float, float]]:
+        return [make(picture, threads) for picture in range(count)[part]]
+
+    maps = np.concatenate(_parallel.over_images(job, count, result[0].size, workers))
+    scale, offset = (column.reshape(batch) if batch else column.item() for column in maps.T)
+    result = result.reshape(*batch, len(deltas), -1, *result.shape[2:])
+    if images.channel_axis is None:
+        result = result[..., 0, :, :]
+    else:
+        result = np.moveaxis(result, -3, max(images.channel_axis, len(batch)) + 2)
+    return StimulusSet(result, deltas, increments, white, scale, offset)

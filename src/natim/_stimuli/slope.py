@@ -1,0 +1,179 @@
+"""Tilting an image's power spectrum."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from natim import _fft, _parallel
+from natim._arrays import Array, Images, as_images
+from natim._cache import cached
+from natim._colour import luminance
+from natim._kernels import gain
+from natim._spectra import spectral_slope
+from natim._spectra.windows import WindowName
+from natim._stimuli import stacks
+from natim._stimuli.search import find_zeros
+
+MAX_SHIFT = 16  # beyond it the gains of a large image leave the range of float32
+SLOPE_TOLERANCE = 0.002
+
+
+def direction_steps(shape: tuple[int, ...]) -> int:
+    """How many directions a sector tells apart: more for images that have more."""
+    return 4 * min(max(max(shape) // 16, 2), 32)
+
+
+@cached
+def _polar(shape: tuple[int, ...], dtype: np.dtype[np.floating]) -> tuple[Array, Array]:
+    """Log frequency, centred so that gains stay near one, and direction, over one quadrant."""
+    fy, fx = (np.fft.rfftfreq(side).astype(float) for side in shape)
+    logs, directions = np.empty((len(fy), len(fx)), dtype), np.empty((len(fy), len(fx)), np.uint16)
+    unit, per_radian = max(shape), direction_steps(shape) * gain.SECTORS / np.pi
+    for rows in _parallel.blocks(*logs.shape, 2**14):
+        squares = fy[rows, None] ** 2 * unit + fx**2 * unit
+        if rows.start == 0:
+            squares[0, 0] = 1
+        np.multiply(np.log(squares, out=squares), 0.5, out=logs[rows])
+        directions[rows] = np.arctan2(fy[rows, None], fx) * per_radian + 0.5
+    return logs, directions
+
+
+def tilted(
+    spectra: Array, shape: tuple[int, ...], deltas: Array, threads: int, out: Array | None = None
+) -> Array:
+    """The pixels of pictures with their slopes shifted, one delta each.
+
+    `out` is room for the new spectra, and may be `spectra`.
+    """
+    out = np.empty_like(spectra) if out is None else out
+    tables = _polar(shape, spectra.real.dtype)
+    if not gain.tilt(spectra, out, shape[1], deltas, *tables, direction_steps(shape)).all():
+        raise ValueError(f"image has values too large for {spectra.real.dtype}: rescale it")
+    return _fft.irfft(out, shape[1], threads)
+
+
+def shift_slope(
+    image: ArrayLike,
+    delta: ArrayLike,
+    *,
+    channel_axis: int | None = None,
+    out: Array | None = None,
+    workers: int | None = None,
+) -> Array:
+    """Steepen or flatten the power spectrum, and change nothing else.
+
+    Power is multiplied by f^-delta. Phases, the mean, the variance and the power at each
+    orientation stay as they were (Thomson and Foster's appendix A).
+
+    Parameters
+    ----------
+    image : array_like, (..., H, W)
+    delta : float or array_like
+        The change in β, for all images or for each. Positive values blur.
+    channel_axis : int, optional
+        The axis of the colour channels, which share one filter.
+    out : ndarray, optional
+        Where to put the result. It may be `image` itself.
+    workers : int, optional
+        Threads, as in `scipy.fft`.
+
+    Returns
+    -------
+    ndarray
+        In the input's shape and units. Nothing is clipped, so values can leave the input's range.
+    """
+    images = as_images(image, channel_axis=channel_axis)
+    deltas = stacks.spread("delta", delta, stacks.picture_shape(images), MAX_SHIFT)
+
+    def job(part: slice, threads: int) -> Array:
+        spectra = stacks.transform(images, part, threads)
+        own = deltas[stacks.pictures(images, part)]
+        return tilted(spectra, images.shape, own, threads, out=spectra)
+
+    return stacks.filtered(images, job, out, workers)
+
+
+def set_slope(
+    image: ArrayLike,
+    beta: ArrayLike,
+    *,
+    method: Literal["regression", "likelihood"] | None = None,
+    band: tuple[float | None, float | None] | None = None,
+    window: WindowName = "auto",
+    channel_axis: int | None = None,
+    out: Array | None = None,
+    workers: int | None = None,
+) -> Array:
+    """Apply the `shift_slope` after which `spectral_slope` reads `beta`, to within 0.002.
+
+    Parameters
+    ----------
+    image : array_like, (..., H, W)
+    beta : float or array_like
+        The wanted exponent of power, for all images or for each. One that no shift reaches
+        is an error.
+    method, band, window
+        How the slope is measured, as in `spectral_slope`.
+    channel_axis : int, optional
+        The axis of the colour channels. They share one filter, which sets the slope of their
+        luminance (of their mean, unless they are RGB or RGBA).
+    out, workers
+        As in `shift_slope`.
+
+    Returns
+    -------
+    ndarray
+        In the input's shape and units, unclipped.
+    """
+    images = as_images(image, channel_axis=channel_axis)
+    batch = stacks.picture_shape(images)
+    targets = stacks.spread("beta", beta, batch, MAX_SHIFT)
+
+    def slopes(grey: Array, threads: int | None) -> Array:
+        fit = spectral_slope(grey, method=method, band=band, window=window, workers=threads)
+        return np.ravel(fit.beta)
+
+    whole = _grey(images, images.raw).reshape(batch + images.shape)
+    first_guess = targets - slopes(whole, workers)
+
+    def job(part: slice, threads: int) -> Array:
+        own = stacks.pictures(images, part)
+        spectra = stacks.transform(images, part, threads)
+        spectra = spectra.reshape(-1, images.channels, *spectra.shape[1:])
+        result: Array = np.empty(0)
+
+        def residual(which: Array, deltas: Array) -> Array:
+            nonlocal result
+            everyone = len(which) == len(spectra)
+            some = (spectra if everyone else spectra[which]).reshape(-1, *spectra.shape[2:])
+            pixels = tilted(some, images.shape, deltas, threads)
+            if everyone:
+                result = pixels
+            else:
+                result.reshape(len(spectra), -1)[which] = pixels.reshape(len(which), -1)
+            try:
+                return slopes(_grey(images, pixels), threads) - targets[own][which]
+            except ValueError as error:
+                raise ValueError(
+                    f"beta={beta} is out of reach: part of the spectrum would sink into the "
+                    f"rounding of {images.dtype}"
+                ) from error
+
+        limits = (-MAX_SHIFT, MAX_SHIFT)
+        _, found = find_zeros(residual, first_guess[own], 1.0, limits, SLOPE_TOLERANCE)
+        problem = "cannot be given that beta: no shift of its slope reaches it"
+        images.require(np.repeat(found, images.channels), problem, part.start)
+        return result
+
+    return stacks.filtered(images, job, out, workers)
+
+
+def _grey(images: Images, stack: Array) -> Array:
+    """One plane for each picture in a stack of planes."""
+    if images.channels == 1:
+        return stack
+    channels = stack.reshape(-1, images.channels, *images.shape)
+    if images.channels in (3, 4):
+        return luminance(channels, channel_axis=1)
+    return channels.mean(axis=1, dtype=images.dtype)
