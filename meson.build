@@ -18,7 +18,7 @@ foreach name : [
   'radial', 'taper', 'gain', 'phase', 'correlation', 'display',
   'spline', 'moments', 'ratio',
   'colour', 'predictive',
-  'shrink', 'solve', 'stencil', 'patches',
+  'shrink', 'wiener',
 ]
   if fs.exists('src/natim/_kernels' / name + '.pyx')
     families += name

@@ -298,4 +298,11 @@ static int solve(Nodes nodes, const double *power, double resolution, const doub
     return isfinite(out->log_likelihood + out->log_occam) ? 0 : -1;
 }
 
-NATIM_TABLE(natim_newton) = {prepare, evaluate, solve};
+static double refine(Nodes nodes, const double *power, const double *bounds, double *theta)
+{
+    natim_derivatives at = {0};
+    descend(nodes, power, bounds, theta, &at);
+    return at.value;
+}
+
+NATIM_TABLE(natim_newton) = {prepare, evaluate, solve, refine};

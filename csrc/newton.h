@@ -38,6 +38,9 @@ typedef struct {
      * `bounds` is NULL, or the least and the greatest value of each parameter in turn. */
     int (*solve)(const natim_nodes *, const double *power, double resolution, const double *bounds,
                  natim_solution *);
+    /* Moves `theta` (four numbers) to the nearest best fit within `bounds`. Returns minus its log
+     * likelihood. */
+    double (*refine)(const natim_nodes *, const double *power, const double *bounds, double *theta);
 } natim_newton_kernels;
 
 NATIM_FAMILY(natim_newton)

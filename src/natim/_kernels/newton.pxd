@@ -25,5 +25,6 @@ cdef extern from "newton.h" nogil:
         int (*solve)(
             const natim_nodes *, const double *, double, const double *, natim_solution *
         ) nogil
+        double (*refine)(const natim_nodes *, const double *, const double *, double *) nogil
 
     const natim_newton_kernels *natim_newton(int variant)

@@ -37,6 +37,17 @@ def solve(power, nodes, double resolution, bounds):
     return result, found
 
 
+def refine(power, nodes, bounds, theta):
+    cdef natim_nodes table = describe(nodes)
+    cdef Array p = view(power), box = view(bounds), t = view(theta)
+    cdef double value
+    with nogil:
+        value = natim_newton(p.variant).refine(
+            &table, <double *>p.data, <double *>box.data, <double *>t.data
+        )
+    return value
+
+
 def evaluate(power, nodes, which, theta):
     cdef natim_nodes table = describe(nodes)
     cdef Array p = view(power), index = view(which), t = view(theta)

@@ -1,7 +1,7 @@
 """Power laws for Gaussian coefficients: power is folded onto nodes, then Newton's method fits."""
 
 from natim._powerlaw.grids import Grid, cosine_grid, fold, fourier_grid, wavelet_grid
-from natim._powerlaw.solver import Nodes, Solution, derivatives, solve
+from natim._powerlaw.solver import Nodes, Solution, derivatives, refine, solve
 
 __all__ = [
     "Grid",
@@ -11,6 +11,7 @@ __all__ = [
     "derivatives",
     "fold",
     "fourier_grid",
+    "refine",
     "solve",
     "wavelet_grid",
 ]

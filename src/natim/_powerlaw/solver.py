@@ -54,6 +54,14 @@ def solve(
     return Solution(found, rows[:, :size], covariance, rows[:, 20], rows[:, 21])
 
 
+def refine(power: Array, nodes: Nodes, start: Array, bounds: Array) -> tuple[Array, float]:
+    """The best fit to one spectrum (K,) near `start`, and minus its log likelihood."""
+    theta = np.zeros(4)
+    theta[: nodes.parameters] = start
+    value = newton.refine(power, nodes, contiguous(bounds, np.float64), theta)
+    return theta[: nodes.parameters], value
+
+
 def derivatives(
     power: Array, nodes: Nodes, which: Array, theta: Array
 ) -> tuple[Array, Array, Array]:

@@ -1,0 +1,14 @@
+from natim._arrays import Array
+
+GROUP: int
+
+def tiles(
+    noisy: Array,
+    pilot: Array | None,
+    variance: Array,
+    out: Array,
+    tile_shape: tuple[int, int],
+    grid: tuple[int, int, int],
+    first: int,
+    last: int,
+) -> None: ...

@@ -1,0 +1,161 @@
+"""The public calls."""
+
+import dataclasses
+import math
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from natim import _options, _parallel
+from natim._arrays import Array, Images, as_images, real_array
+from natim._restoration.frame import Frame
+from natim._restoration.plane import Plane, restore_plane
+from natim._restoration.psf import centred, is_even
+from natim._restoration.result import Restoration
+
+Prior: TypeAlias = Literal["adaptive", "power_law"]
+
+
+def restore(
+    image: ArrayLike,
+    *,
+    psf: ArrayLike | None = None,
+    valid: ArrayLike | None = None,
+    noise: ArrayLike | None = None,
+    prior: Prior = "adaptive",
+    channel_axis: int | None = None,
+    workers: int | None = None,
+) -> Restoration:
+    """Undo any mix of known blur, holes and white noise, with nothing to tune.
+
+    Parameters
+    ----------
+    image : array_like, shape (..., H, W)
+        Leading axes are a batch. A masked array's mask is honoured.
+    psf : array_like, optional
+        The point-spread function, of any shape up to the image's. It is scaled to sum to one, and
+        its centre is at ``shape // 2``, as in `scipy.ndimage.convolve`.
+    valid : array_like of bool, optional
+        True where a pixel is to be used. The others may hold anything, NaN included.
+    noise : float or array_like, optional
+        The noise's standard deviation in the image's units, or one for each image and channel.
+        Inferred by default. With 0 and no `psf`, valid pixels come back as they are.
+    prior : {"adaptive", "power_law"}
+        The adaptive prior keeps edges and restores better. The power law is Gaussian: it is
+        faster, and gives the evidence, error bars and posterior samples.
+    channel_axis : int, optional
+        The axis of the colour channels.
+    workers : int, optional
+        Threads, as in `scipy.fft`. The result does not depend on it.
+
+    Returns
+    -------
+    Restoration
+        The estimate is its ``image``: float32 for float32 input, and else float64.
+    """
+    _options.one_of("prior", prior, ("adaptive", "power_law"))
+    images = as_images(image, channel_axis=channel_axis, valid=valid, holes=True)
+    shape = images.shape[0], images.shape[1]
+    kernel = None if psf is None else centred(psf, shape)
+    levels = _noise_levels(noise, images)
+    _require_finite(images)
+    out = np.empty(images.raw.shape, images.dtype)
+    lopsided = kernel is not None and not is_even(kernel)
+
+    def job(part: slice, threads: int) -> list[Plane]:
+        mirrored = Frame(shape, images.dtype, kernel, False, threads)
+        opened = dataclasses.replace(mirrored, periodic=True)
+        planes = []
+        for i in range(part.start, part.stop):
+            use = None if images.valid is None or images.valid[i].all() else images.valid[i]
+            frame = opened if lopsided or (kernel is not None and use is not None) else mirrored
+            planes.append(
+                restore_plane(images.raw[i], use, frame, levels[i], prior == "adaptive", out[i])
+            )
+        return planes
+
+    parts = _parallel.over_images(job, len(images), images.pixels, workers)
+    planes = [plane for part in parts for plane in part]
+    laws = [plane.posterior.law for plane in planes]
+    params = {
+        "m": [law.m for law in laws],
+        "c": [math.exp(law.log_c) * plane.span for law, plane in zip(laws, planes, strict=True)],
+    }
+    return Restoration(
+        images.like_input(out),
+        images.per_image(np.array([plane.noise for plane in planes])),
+        {name: images.per_image(np.array(values)) for name, values in params.items()},
+        prior,
+        planes,
+        dataclasses.replace(images, raw=np.empty((0, *shape)), valid=None),
+    )
+
+
+def denoise(
+    image: ArrayLike,
+    *,
+    noise: ArrayLike | None = None,
+    prior: Prior = "adaptive",
+    channel_axis: int | None = None,
+    workers: int | None = None,
+) -> Restoration:
+    """Remove white noise. The parameters and the result are those of `restore`."""
+    return restore(image, noise=noise, prior=prior, channel_axis=channel_axis, workers=workers)
+
+
+def deblur(
+    image: ArrayLike,
+    psf: ArrayLike,
+    *,
+    noise: ArrayLike | None = None,
+    prior: Prior = "adaptive",
+    channel_axis: int | None = None,
+    workers: int | None = None,
+) -> Restoration:
+    """Undo a known blur, and remove noise. The parameters and the result are those of `restore`."""
+    return restore(
+        image, psf=psf, noise=noise, prior=prior, channel_axis=channel_axis, workers=workers
+    )
+
+
+def inpaint(
+    image: ArrayLike,
+    *,
+    valid: ArrayLike | None = None,
+    noise: ArrayLike | None = None,
+    prior: Prior = "adaptive",
+    channel_axis: int | None = None,
+    workers: int | None = None,
+) -> Restoration:
+    """Fill the pixels that are not `valid`, or that a masked array hides.
+
+    The parameters and the result are those of `restore`. Any noise is removed too: pass
+    ``noise=0`` to leave the valid pixels as they are.
+    """
+    if valid is None and not hasattr(image, "mask"):
+        raise TypeError("inpaint needs valid=, True where a pixel is to be used, or a masked array")
+    return restore(
+        image, valid=valid, noise=noise, prior=prior, channel_axis=channel_axis, workers=workers
+    )
+
+
+def _noise_levels(noise: ArrayLike | None, images: Images) -> list[float | None]:
+    if noise is None:
+        return [None] * len(images)
+    levels = real_array(noise, "noise")
+    try:
+        levels = np.broadcast_to(levels, images.batch_shape)
+    except ValueError:
+        raise ValueError(
+            f"noise has shape {levels.shape}: give one number, or one for each image and channel"
+        ) from None
+    return [_options.number("noise", level, 0) for level in levels.ravel().tolist()]
+
+
+def _require_finite(images: Images) -> None:
+    if images.raw.dtype.kind == "f":
+        use: Array | bool = True if images.valid is None else images.valid
+        with np.errstate(invalid="ignore", over="ignore"):
+            sums = images.raw.sum(axis=(1, 2), dtype=float, where=use)
+        images.require_finite(sums, "leave them out with valid=numpy.isfinite(image)")

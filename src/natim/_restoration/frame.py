@@ -1,0 +1,182 @@
+"""The transform in which both the prior and the blur are diagonal.
+
+A mirrored frame is the image itself, in cosines. An open frame is a larger torus, in Fourier
+terms, with the image in its first corner: the scene goes on past the edges, unobserved.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from natim import _fft
+from natim._arrays import Array, contiguous
+from natim._cache import cached
+from natim._kernels import wiener
+from natim._restoration.law import Law
+
+# Between the blur's reach from one edge and its reach from the opposite one.
+_GAP = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    y2: Array  # squared frequencies, in radians per pixel
+    x2: Array
+    twins: Array  # how many real coefficients each column's entries stand for
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Groups of coefficients with nearly the same variance under any law. The mean is the first."""
+
+    number: Array
+    count: Array
+    log_k: Array
+    passed: Array
+
+
+@cached
+def _axes(size: tuple[int, int], periodic: bool, dtype: np.dtype[Any]) -> Axes:
+    if periodic:
+        y, x = 2 * np.pi * np.fft.fftfreq(size[0]), 2 * np.pi * np.fft.rfftfreq(size[1])
+        twins = 1 + (2 * np.arange(len(x)) % size[1] != 0)
+    else:
+        y, x = (np.pi * np.arange(side) / side for side in size)
+        twins = np.ones(len(x))
+    return Axes((y * y).astype(dtype), (x * x).astype(dtype), twins.astype(dtype))
+
+
+def _cells(axes: Axes, passed: Array | None) -> Cells:
+    number, (count, squares, shares) = wiener.cells(axes, passed)
+    size = np.maximum(count, 1)
+    squares[0] = shares[0] = 1
+    return Cells(number, count, np.log(squares / size) / 2, np.maximum(shares / size, 1e-30))
+
+
+@cached
+def _sharp_cells(size: tuple[int, int], periodic: bool, dtype: np.dtype[Any]) -> Cells:
+    return _cells(_axes(size, periodic, dtype), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Transforms are orthonormal, and act on the last two axes."""
+
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    psf: Array | None = None
+    periodic: bool = False
+    threads: int = 1
+
+    @functools.cached_property
+    def size(self) -> tuple[int, int]:
+        if not self.periodic:
+            return self.shape
+        reach = (1, 1) if self.psf is None else self.psf.shape
+        height, width = (
+            _fft.fast_length(n + r + _GAP) for n, r in zip(self.shape, reach, strict=True)
+        )
+        return height, width
+
+    @functools.cached_property
+    def axes(self) -> Axes:
+        return _axes(self.size, self.periodic, self.dtype)
+
+    @functools.cached_property
+    def transfer(self) -> Array | None:
+        """The blur's factor for each coefficient."""
+        if self.psf is None:
+            return None
+        down, across = (np.arange(side) - side // 2 for side in self.psf.shape)
+        if self.periodic:
+            spread = np.zeros(self.size, self.dtype)
+            spread[np.ix_(down, across)] = self.psf
+            return _fft.rfft(spread, self.threads)
+        y, x = (
+            np.cos(np.outer(np.pi * np.arange(side) / side, offsets[len(offsets) // 2 :]))
+            for side, offsets in zip(self.size, (down, across), strict=True)
+        )
+        y[:, 1:] *= 2
+        x[:, 1:] *= 2
+        quadrant = self.psf[len(down) // 2 :, len(across) // 2 :]
+        # einsum, because a BLAS would start threads of its own.
+        rows = np.einsum("ab,jb->aj", quadrant, x)
+        return contiguous(np.einsum("ia,aj->ij", y, rows), self.dtype)
+
+    @functools.cached_property
+    def passed(self) -> Array | None:
+        """The share of each coefficient's power that the blur lets through."""
+        return None if self.transfer is None else squared(self.transfer)
+
+    @functools.cached_property
+    def cells(self) -> Cells:
+        if self.psf is None:
+            return _sharp_cells(self.size, self.periodic, self.dtype)
+        return _cells(self.axes, self.passed)
+
+    def forward(self, images: Array, overwrite: bool = False) -> Array:
+        if self.periodic:
+            return _fft.rfft(images, self.threads, norm="ortho")
+        return _fft.dct(images, self.threads, overwrite=overwrite)
+
+    def inverse(self, spectra: Array) -> Array:
+        """Destroys `spectra`."""
+        if self.periodic:
+            return _fft.irfft(spectra, self.size[1], self.threads, norm="ortho")
+        return _fft.idct(spectra, self.threads, overwrite=True)
+
+    def filter(self, images: Array, gain: Array, overwrite: bool = False) -> Array:
+        spectra = self.forward(images, overwrite)
+        spectra *= gain
+        return self.inverse(spectra)
+
+    def crop(self, images: Array) -> Array:
+        return images[..., : self.shape[0], : self.shape[1]]
+
+    def missing(self, valid: Array | None) -> Array | None:
+        """Where the frame has no data; None if nowhere."""
+        if not self.periodic:
+            return None if valid is None else ~valid
+        missing = np.ones(self.size, bool)
+        self.crop(missing)[...] = False if valid is None else ~valid
+        return missing
+
+    def signal(self, law: Law) -> Array:
+        """Each coefficient's prior variance, for an image whose values span one unit."""
+        variance = wiener.law(self.axes, law.m, law.log_c, 1e24)
+        variance[0, 0] = math.prod(self.size)
+        return variance
+
+    def variance(self, law: Law, signal: Array | None = None) -> Array:
+        """Each coefficient's variance once it is blurred and noise is added."""
+        variance = self.signal(law) if signal is None else signal.copy()
+        if self.passed is not None:
+            variance *= self.passed
+        variance += law.noise**2
+        return variance
+
+    def gain(self, law: Law) -> Array:
+        """The Wiener filter."""
+        gain = self.signal(law)
+        gain /= self.variance(law, gain)
+        return gain if self.transfer is None else gain * self.transfer.conj()
+
+    def power(self, spectrum: Array, over: Array | None = None) -> Array:
+        """Each cell's sum of squared coefficients, each divided by its entry of `over`."""
+        cells = self.cells
+        return wiener.power(self.axes, cells.number, len(cells.count), spectrum, over)
+
+    def total(self, values: Array) -> float:
+        """The sum over all real coefficients of a quantity that is given for each stored one."""
+        return float((values.sum(axis=0, dtype=float) * self.axes.twins).sum())
+
+
+def squared(spectrum: Array) -> Array:
+    if spectrum.dtype.kind != "c":
+        return spectrum * spectrum
+    power = np.square(spectrum.real)
+    power += np.square(spectrum.imag)
+    return power

@@ -1,0 +1,51 @@
+"""Shrinkage in the undecimated 8×8 cosine filter bank. csrc/shrink.h has the kernel."""
+
+import functools
+import math
+
+import numpy as np
+
+from natim import _parallel
+from natim._arrays import Array, contiguous
+from natim._kernels import shrink as kernel
+
+SIDE = 8
+
+
+@functools.lru_cache(256)
+def _tile_shape(height: int, width: int, lanes: int) -> tuple[int, int]:
+    """The tiles that waste the least on rims and on idle lanes."""
+
+    def sides(length: int, longest: int) -> set[int]:
+        least = math.ceil(length / longest)
+        return {4 * math.ceil(length / (4 * parts)) for parts in range(least, least + 8)}
+
+    def cost(tile: tuple[int, int]) -> int:
+        count = math.ceil(height / tile[0]) * math.ceil(width / tile[1])
+        return math.ceil(count / lanes) * (tile[0] + SIDE) * (tile[1] + SIDE)
+
+    return min(
+        ((h, w) for h in sorted(sides(height, 128)) for w in sorted(sides(width, 64))), key=cost
+    )
+
+
+def shrink(
+    noisy: Array,
+    variance: Array | float,
+    pilot: Array | None = None,
+    grid: tuple[int, int, int] = (1, 0, 0),
+    threads: int = 1,
+) -> Array:
+    """Wiener gains from `pilot` and each band's noise `variance`; with no pilot, keep what has
+    more power than `variance`. `grid` is the step between blocks, and their row and column."""
+    height, width = noisy.shape
+    tile = _tile_shape(height, width, 32 // noisy.itemsize)
+    count = math.ceil(height / tile[0]) * math.ceil(width / tile[1])
+    bands = contiguous(np.broadcast_to(variance, (SIDE, SIDE)), noisy.dtype)
+    out = np.empty_like(noisy)
+
+    def job(part: slice) -> None:
+        kernel.tiles(noisy[None], pilot, bands, out, tile, grid, part.start, part.stop)
+
+    _parallel.run(job, _parallel.blocks(count, math.prod(tile), group=kernel.GROUP), threads)
+    return out
