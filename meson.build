@@ -15,7 +15,7 @@ headers = include_directories('csrc')
 families = []
 foreach name : [
   'd4', 'pixels', 'fold', 'newton',
-  'radial', 'taper', 'gain', 'phase', 'correlation', 'display',
+  'radial', 'taper', 'fill', 'gain', 'phase', 'correlation', 'display',
   'spline', 'moments', 'ratio',
   'colour', 'predictive',
   'shrink', 'wiener',

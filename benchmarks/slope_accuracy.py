@@ -55,6 +55,7 @@ ROWS = {
     "default, 171×384": slope(171, 384),
     "default, 257×251": slope(257, 251),
     "default, 64×64": slope(64, 64),
+    "default, 32×32": slope(32, 32),
     "likelihood": slope(method="likelihood"),
     "Hann window": slope(window="hann"),
     "no window": slope(window=None),

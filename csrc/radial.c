@@ -4,6 +4,8 @@
 
 #include "real.h"
 
+INLINE double square(double x) { return x * x; }
+
 /* Adds a line of values to their slots. Returns how many lay within the rings, which is a good
  * `reach` to start the next line's search from. */
 INLINE ptrdiff_t scatter(const natim_rings *p, ptrdiff_t row, double *restrict line,
@@ -32,27 +34,29 @@ INLINE ptrdiff_t scatter(const natim_rings *p, ptrdiff_t row, double *restrict l
     return reach;
 }
 
-/* The sizes of a table row's frequency numbers along depth and height. */
+/* Frequency number i along an axis of length n, without its sign, in quarters. */
+INLINE ptrdiff_t quarters(const natim_rings *p, ptrdiff_t i, ptrdiff_t n)
+{
+    const ptrdiff_t k = MIN(i, n - i);
+    return 4 * k - (p->grid == NATIM_COSINES) * ((k > 0) + (2 * k == n));
+}
+
+/* A table row's frequency along depth and height, in quarters. */
 typedef struct {
     ptrdiff_t z, y;
 } place;
 
-static place locate(const natim_rings *p, ptrdiff_t row)
-{
-    ptrdiff_t per_plane = p->rows / p->depth, z = row / per_plane, y = row % per_plane;
-    if (p->grid == NATIM_COSINES) return (place){z, y};
-    return (place){MIN(z, p->depth - z), MIN(y, p->height - y)};
-}
-
 static void radii(const natim_rings *p, place k, const double step[3], double *restrict line)
 {
-    const double fz = k.z * step[0], fy = k.y * step[1], across = fz * fz + fy * fy, dx = step[2];
+    const double fz = k.z * step[0] / 4, fy = k.y * step[1] / 4, dx = step[2] / 4;
+    const double across = fz * fz + fy * fy;
     vdouble kx;
-    for (int i = 0; i < DOUBLE_LANES; i++) kx[i] = i;
-    ptrdiff_t x = 0;
-    for (; x + DOUBLE_LANES <= p->columns; x += DOUBLE_LANES, kx += DOUBLE_LANES)
+    for (int i = 0; i < DOUBLE_LANES; i++) kx[i] = 4 * (i + 1) - (p->grid == NATIM_COSINES);
+    line[0] = across;
+    ptrdiff_t x = 1;
+    for (; x + DOUBLE_LANES < p->columns; x += DOUBLE_LANES, kx += 4 * DOUBLE_LANES)
         store_d(line + x, across + (kx * dx) * (kx * dx));
-    for (; x < p->columns; x++) line[x] = across + (x * dx) * (x * dx);
+    for (; x < p->columns; x++) line[x] = across + square(quarters(p, x, p->width) * dx);
     for (x = 0; x < p->columns; x++) line[x] = sqrt(line[x]);
 }
 
@@ -60,9 +64,9 @@ static void radii(const natim_rings *p, place k, const double step[3], double *r
 static int inside(const natim_rings *p, place k, ptrdiff_t x, ptrdiff_t j)
 {
     __extension__ typedef unsigned __int128 wide;
-    const wide d = p->depth, h = p->height, w = p->width;
-    const wide fz = k.z * h * w, fy = k.y * d * w, fx = x * d * h, edge = (2 * j - 1) * d * h * w;
-    const wide unit = natim_shortest_side(p) * (p->grid == NATIM_COSINES ? 1 : 2);
+    const wide d = p->depth, h = p->height, w = p->width, unit = natim_shortest_side(p);
+    const wide fz = k.z * h * w, fy = k.y * d * w, fx = quarters(p, x, p->width) * d * h;
+    const wide edge = (4 * j - 2) * d * h * w;
     return unit * unit * (fz * fz + fy * fy + fx * fx) < edge * edge;
 }
 
@@ -89,13 +93,13 @@ static void survey(const natim_rings *p, const double step[3], int number, doubl
     memset(count, 0, p->slots * sizeof *count);
     memset(radius, 0, p->slots * sizeof *radius);
     for (ptrdiff_t row = 0; row < p->rows; row++) {
-        place k = locate(p, row);
+        const ptrdiff_t per_plane = p->rows / p->depth, y = row % per_plane;
+        const place k = {quarters(p, row / per_plane, p->depth), quarters(p, y, p->height)};
         radii(p, k, step, line);
         if (number) number_rings(p, k, line, p->index + row * p->columns);
 
-        const int mirrored = p->grid != NATIM_COSINES;
-        const double rows = p->grid == NATIM_QUADRANT && k.y && 2 * k.y != p->height ? 2 : 1;
-        for (ptrdiff_t x = 0; x < p->columns; x++) copies[x] = mirrored ? 2 * rows : rows;
+        const double rows = p->grid != NATIM_HALF_PLANE && y && 2 * y != p->height ? 2 : 1;
+        for (ptrdiff_t x = 0; x < p->columns; x++) copies[x] = 2 * rows;
         copies[0] = rows;
         if (p->width % 2 == 0) copies[p->columns - 1] = rows;
         for (ptrdiff_t x = 0; x < p->columns; x++) line[x] *= copies[x];
@@ -106,7 +110,7 @@ static void survey(const natim_rings *p, const double step[3], int number, doubl
 
 static void index_rings(const natim_rings *p, double *count, double *radius, double *scratch)
 {
-    const double unit = natim_shortest_side(p) * (p->grid == NATIM_COSINES ? 0.5 : 1);
+    const double unit = natim_shortest_side(p);
     const double step[3] = {unit / p->depth, unit / p->height, unit / p->width};
     survey(p, step, 1, count, radius, scratch);
 }
@@ -116,8 +120,6 @@ static void tally(const natim_rings *p, const double step[3], double *count, dou
 {
     survey(p, step, 0, count, radius, scratch);
 }
-
-INLINE double square(double x) { return x * x; }
 
 INLINE double entry(int layout, const real *row, ptrdiff_t x)
 {
@@ -144,6 +146,16 @@ INLINE void fold_full(const real *a, const real *b, const real *c, const real *d
     if (width % 2 == 0) line[width / 2] = weight * ((double)c[-width / 2] + d[-width / 2]);
 }
 
+/* The same from two rows of a DCT. */
+INLINE void fold_cosines(const real *a, const real *b, ptrdiff_t width, double weight,
+                         double *restrict line)
+{
+    line[0] = weight * (square(a[0]) + square(b[0]));
+    for (ptrdiff_t x = 0; x < (width - 1) / 2; x++)
+        line[x + 1] = weight * (entry(NATIM_COMPLEX, a + 1, x) + entry(NATIM_COMPLEX, b + 1, x));
+    if (width % 2 == 0) line[width / 2] = weight * (square(a[width - 1]) + square(b[width - 1]));
+}
+
 INLINE ptrdiff_t wrap(ptrdiff_t i, ptrdiff_t n) { return i < 0 ? i + n : i >= n ? i - n : i; }
 
 INLINE void sum_rows(const natim_rings *p, int layout, const real *data, ptrdiff_t stride,
@@ -159,7 +171,9 @@ INLINE void sum_rows(const natim_rings *p, int layout, const real *data, ptrdiff
         const real *twin = quadrant ? down : up;
         const double weight = twin == up ? 0.5 : 1;
         if (layout == NATIM_DCT) {
-            for (ptrdiff_t x = 0; x < w; x++) line[x] = square(up[x]);
+            plane = data + (2 * z > p->depth ? 2 * (p->depth - z) : MAX(2 * z - 1, 0)) * h * stride;
+            up = plane + MAX(2 * y - 1, 0) * stride, down = plane + MIN(2 * y, h - 1) * stride;
+            fold_cosines(up, down, w, up == down ? 0.5 : 1, line);
         } else if (layout == NATIM_HALF || layout == NATIM_COMPLEX) {
             fold_half(layout, up, twin, w, weight, line);
         } else {

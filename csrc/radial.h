@@ -20,7 +20,9 @@
 enum {
     NATIM_QUADRANT, /* a DFT's ky >= 0 and kx >= 0; mirror images share a slot */
     NATIM_HALF_PLANE, /* a 2-D DFT's kx >= 0, so that slots can follow orientation */
-    NATIM_COSINES /* a DCT's */
+    /* A DCT's, in cells that match the quadrant's: along each axis, cell k takes coefficients
+     * 2k - 1 and 2k, and lies at their mean frequency. */
+    NATIM_COSINES
 };
 
 /* How a spectrum is stored. */
@@ -58,8 +60,8 @@ static inline int natim_rings_init(natim_rings *p, ptrdiff_t depth, ptrdiff_t he
     if (depth < 1 || height < 2 || width < 2 || (double)depth * height * width > 0x1p32)
         return NATIM_RINGS_BAD_SHAPE;
     *p = (natim_rings){depth, height, width, grid, 0, 0, 0, NULL};
-    p->rows = depth * (grid == NATIM_QUADRANT ? height / 2 + 1 : height);
-    p->columns = grid == NATIM_COSINES ? width : width / 2 + 1;
+    p->rows = depth * (grid == NATIM_HALF_PLANE ? height : height / 2 + 1);
+    p->columns = width / 2 + 1;
     /* A corner is under 0.87 cycles per pixel away; the outermost slots may stay empty. */
     ptrdiff_t side = natim_shortest_side(p);
     p->slots = corners ? side * 7 / 8 + 3 : side / 2 + 2;

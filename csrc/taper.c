@@ -2,37 +2,215 @@
 
 #include "real.h"
 
-INLINE real *row_of(natim_rows image, ptrdiff_t row) { return (real *)image.data + row * image.stride; }
+#if LANES == 8
+#define BACKWARDS 7, 6, 5, 4, 3, 2, 1, 0
+#elif LANES == 4
+#define BACKWARDS 3, 2, 1, 0
+#else
+#define BACKWARDS 1, 0
+#endif
+INLINE vreal reversed(vreal v) { return SHUFFLE(v, v, BACKWARDS); }
 
-static double excess(natim_rows image, ptrdiff_t start, ptrdiff_t stop)
+/* The complex numbers at z, and on to the left of it. */
+INLINE void load_leftwards(const real *z, vreal *re, vreal *im)
 {
-    const double first = *row_of(image, 0);
-    vdouble sums[4] = {{0}};
-    double rest = 0;
-    for (ptrdiff_t row = start; row < stop; row++) {
-        const real *in = row_of(image, row);
-        ptrdiff_t x = 0;
-        for (; x + 4 * DOUBLE_LANES <= image.width; x += 4 * DOUBLE_LANES)
-            for (int i = 0; i < 4; i++) sums[i] += load_wide(in + x + i * DOUBLE_LANES) - first;
-        for (; x < image.width; x++) rest += in[x] - first;
-    }
-    return total_d((sums[0] + sums[1]) + (sums[2] + sums[3])) + rest;
+    load_pairs(z - 2 * (LANES - 1), re, im);
+    *re = reversed(*re), *im = reversed(*im);
 }
 
-static void taper(natim_rows image, natim_rows out, double first, double excess, const void *down,
-                  const void *along, ptrdiff_t start, ptrdiff_t stop)
+static double pair(natim_rows strip, natim_rows pairs, double offset, const void *down,
+                   const void *along)
 {
-    /* In two parts, so that a large offset leaves nothing behind. */
-    const real high = (real)(first + excess), low = (real)(first - high + excess);
-    const real *window = along;
-    for (ptrdiff_t row = start; row < stop; row++) {
-        const real *in = row_of(image, row), gain = ((const real *)down)[row];
-        real *to = row_of(out, row);
+    const real level = (real)offset, *gain = down, *window = along;
+    double sum = 0;
+    for (ptrdiff_t y = 0; y < strip.height; y += 2) {
+        /* A last row without a partner is paired with itself. */
+        const int twin = y + 1 < strip.height;
+        const real *a = NATIM_ROW(strip, y), *b = NATIM_ROW(strip, y + twin);
+        const real gain_a = gain[y], gain_b = gain[y + twin];
+        real *z = NATIM_ROW(pairs, y / 2);
+        vreal lanes = {0};
+        double rest = 0;
         ptrdiff_t x = 0;
-        for (; x + LANES <= image.width; x += LANES)
-            store(to + x, (load(in + x) - high - low) * (gain * load(window + x)));
-        for (; x < image.width; x++) to[x] = (in[x] - high - low) * (gain * window[x]);
+        for (; x + LANES <= strip.width; x += LANES) {
+            vreal re = load(a + x) - level, im = load(b + x) - level, w = load(window + x);
+            store_pairs(z + 2 * x, re * (gain_a * w), im * (gain_b * w));
+            lanes += re + im;
+        }
+        for (; x < strip.width; x++) {
+            real re = a[x] - level, im = b[x] - level;
+            z[2 * x] = re * (gain_a * window[x]), z[2 * x + 1] = im * (gain_b * window[x]);
+            rest += re + im;
+        }
+        sum += (total(lanes) + rest) * (twin ? 1 : 0.5);
     }
+    return sum;
+}
+
+static void part(natim_rows pairs, natim_rows out, ptrdiff_t start, ptrdiff_t stop)
+{
+    const ptrdiff_t n = pairs.width / 2;
+    const real half = 0.5;
+    for (ptrdiff_t y = start; y < stop; y += 2) {
+        const real *z = NATIM_ROW(pairs, (y - start) / 2), *end = z + 2 * n;
+        real *a = NATIM_ROW(out, y), *b = NATIM_ROW(out, MIN(y + 1, stop - 1));
+        a[0] = z[0], b[0] = z[1], a[1] = b[1] = 0;
+        ptrdiff_t k = 1;
+        for (; k + LANES <= n / 2 + 1; k += LANES) {
+            vreal p, q, r, t;
+            load_pairs(z + 2 * k, &p, &q);
+            load_leftwards(end - 2 * k, &r, &t);
+            store_pairs(a + 2 * k, half * (p + r), half * (q - t));
+            store_pairs(b + 2 * k, half * (q + t), half * (r - p));
+        }
+        for (; k <= n / 2; k++) {
+            real p = z[2 * k], q = z[2 * k + 1], r = end[-2 * k], t = end[1 - 2 * k];
+            a[2 * k] = half * (p + r), a[2 * k + 1] = half * (q - t);
+            b[2 * k] = half * (q + t), b[2 * k + 1] = half * (r - p);
+        }
+    }
+}
+
+static void pair_for_dct(natim_rows strip, natim_rows pairs, double offset)
+{
+    const real level = (real)offset;
+    const ptrdiff_t n = strip.width;
+    for (ptrdiff_t y = 0; y < strip.height; y += 2) {
+        const real *a = NATIM_ROW(strip, y), *b = NATIM_ROW(strip, MIN(y + 1, strip.height - 1));
+        real *z = NATIM_ROW(pairs, y / 2);
+        ptrdiff_t x = 0;
+        for (; x + 2 * LANES <= n; x += 2 * LANES) {
+            vreal a_even, a_odd, b_even, b_odd;
+            load_pairs(a + x, &a_even, &a_odd);
+            load_pairs(b + x, &b_even, &b_odd);
+            store_pairs(z + x, a_even - level, b_even - level);
+            store_pairs(z + 2 * (n - LANES) - x, reversed(a_odd) - level, reversed(b_odd) - level);
+        }
+        for (; x < n; x++) {
+            real *to = z + (x % 2 ? 2 * n - 1 - x : x);
+            to[0] = a[x] - level, to[1] = b[x] - level;
+        }
+    }
+}
+
+/* Turns p + iq at frequency k and r + it at n - k, in place. */
+#define TURN(type, c, s, p, q, r, t)                                          \
+    do {                                                                      \
+        type u = c * p + s * q, v = c * q - s * p;                            \
+        type f = c * r - s * t, g = c * t + s * r;                            \
+        p = u + f, q = v + g, r = g - v, t = u - f;                           \
+    } while (0)
+#define ZERO_GAIN(turns) ((real)1.4142135623730951 * (turns)[0])
+
+INLINE ptrdiff_t reordered(ptrdiff_t i, ptrdiff_t n) { return i % 2 ? n - 1 - i / 2 : i / 2; }
+
+INLINE real *reordered_row(natim_rows out, ptrdiff_t row)
+{
+    if (out.depth == 1) return NATIM_ROW(out, reordered(row, out.height));
+    ptrdiff_t z = reordered(row / out.height, out.depth);
+    return NATIM_ROW(out, z * out.height + reordered(row % out.height, out.height));
+}
+
+static void part_for_dct(natim_rows pairs, natim_rows out, const void *turns, ptrdiff_t start,
+                         ptrdiff_t stop)
+{
+    const ptrdiff_t n = pairs.width / 2;
+    const real *cosine = turns, *sine = cosine + n / 2 + 1;
+    for (ptrdiff_t y = start; y < stop; y += 2) {
+        const real *z = NATIM_ROW(pairs, (y - start) / 2), *end = z + 2 * n;
+        real *a = reordered_row(out, y), *b = reordered_row(out, MIN(y + 1, stop - 1));
+        a[0] = ZERO_GAIN(cosine) * z[0], b[0] = ZERO_GAIN(cosine) * z[1];
+        if (n % 2) a[n] = b[n] = 0; /* completes the last complex column */
+        ptrdiff_t k = 1;
+        for (; k + LANES <= n / 2 + 1; k += LANES) {
+            vreal p, q, r, t, c = load(cosine + k), s = load(sine + k);
+            load_pairs(z + 2 * k, &p, &q);
+            load_leftwards(end - 2 * k, &r, &t);
+            TURN(vreal, c, s, p, q, r, t);
+            store(a + k, p), store(a + n - k - (LANES - 1), reversed(r));
+            store(b + k, q), store(b + n - k - (LANES - 1), reversed(t));
+        }
+        for (; k <= n / 2; k++) {
+            real p = z[2 * k], q = z[2 * k + 1], r = end[-2 * k], t = end[1 - 2 * k];
+            TURN(real, cosine[k], sine[k], p, q, r, t);
+            a[k] = p, a[n - k] = r, b[k] = q, b[n - k] = t;
+        }
+    }
+}
+
+static void turn(natim_rows plane, const void *turns, ptrdiff_t start, ptrdiff_t stop)
+{
+    const real *cosine = turns, *sine = cosine + plane.height / 2 + 1;
+    for (ptrdiff_t x = 0; start == 0 && x < plane.width; x++)
+        NATIM_ROW(plane, 0)[x] *= ZERO_GAIN(cosine);
+    for (ptrdiff_t k = MAX(start, 1); k < stop; k++) {
+        real *a = NATIM_ROW(plane, k), *b = NATIM_ROW(plane, plane.height - k);
+        const real c = cosine[k], s = sine[k];
+        ptrdiff_t x = 0;
+        for (; x + 2 * LANES <= plane.width; x += 2 * LANES) {
+            vreal p, q, r, t;
+            load_pairs(a + x, &p, &q);
+            load_pairs(b + x, &r, &t);
+            TURN(vreal, c, s, p, q, r, t);
+            store_pairs(a + x, p, q), store_pairs(b + x, r, t);
+        }
+        for (; x < plane.width; x += 2) {
+            real p = a[x], q = a[x + 1], r = b[x], t = b[x + 1];
+            TURN(real, c, s, p, q, r, t);
+            a[x] = p, a[x + 1] = q, b[x] = r, b[x + 1] = t;
+        }
+    }
+}
+
+static void subtract(natim_rows image, double scale, const void *down, const void *along,
+                     ptrdiff_t start, ptrdiff_t stop)
+{
+    for (ptrdiff_t row = start; row < stop; row++) {
+        real *restrict to = NATIM_ROW(image, row);
+        const real gain = (real)scale * ((const real *)down)[row], *terms = along;
+        for (ptrdiff_t x = 0; x < image.width; x++) to[x] -= gain * terms[x];
+    }
+}
+
+/* The squared moduli of `count` numbers, written to the right from `to` or to the left. */
+INLINE double moduli(const real *z, ptrdiff_t count, real *to, int direction)
+{
+    vreal lanes = {0};
+    double rest = 0;
+    ptrdiff_t k = 0;
+    for (; k + LANES <= count; k += LANES) {
+        vreal re, im;
+        load_pairs(z + 2 * k, &re, &im);
+        vreal square = re * re + im * im;
+        if (direction > 0) store(to + k, square);
+        else store(to - k - (LANES - 1), reversed(square));
+        lanes += square;
+    }
+    for (; k < count; k++)
+        rest += to[direction * k] = z[2 * k] * z[2 * k] + z[2 * k + 1] * z[2 * k + 1];
+    return total(lanes) + rest;
+}
+
+static double power(natim_rows spectrum, natim_rows out, int centred, ptrdiff_t start,
+                    ptrdiff_t stop)
+{
+    const ptrdiff_t d = out.depth, h = out.height, w = out.width;
+    const ptrdiff_t z0 = centred * (d / 2), y0 = centred * (h / 2), x0 = centred * (w / 2);
+    double sum = 0;
+    for (ptrdiff_t row = start, z = start / h, y = start % h; row < stop; row++) {
+        const real *in = NATIM_ROW(spectrum, row);
+        if (2 * w == spectrum.width) {
+            sum += moduli(in, w, NATIM_ROW(out, row), 1);
+            continue;
+        }
+        const ptrdiff_t front = z0 + z, back = z0 - z, up = y0 + y, down = y0 - y;
+        real *own = NATIM_ROW(out, (front - (front >= d) * d) * h + up - (up >= h) * h);
+        real *twin = NATIM_ROW(out, (back + (back < 0) * d) * h + down + (down < 0) * h);
+        sum += moduli(in, (w + 1) / 2, own + x0, 1);
+        sum += moduli(in + 2, w / 2, twin + (centred ? x0 : w) - 1, -1);
+        if (++y == h) y = 0, z++;
+    }
+    return sum;
 }
 
 INLINE real bend(const real *p, ptrdiff_t step) { return (p[-step] - *p) + (p[step] - *p); }
@@ -44,8 +222,8 @@ static void laplacian(natim_rows image, natim_rows out, const double weight[3], 
     const real wz = (real)weight[0], wy = (real)weight[1], wx = (real)weight[2], *window = along;
     const int volume = image.depth > 1;
     for (ptrdiff_t row = start, z = start / h, y = start % h; row < stop; row++) {
-        const real *in = row_of(image, row), gain = ((const real *)down)[row];
-        real *restrict to = row_of(out, row);
+        const real *in = NATIM_ROW(image, row), gain = ((const real *)down)[row];
+        real *restrict to = NATIM_ROW(out, row);
         if (y == 0 || y == h - 1 || (volume && (z == 0 || z == image.depth - 1))) {
             memset(to, 0, w * sizeof *to);
         } else {
@@ -63,76 +241,12 @@ static void divide(natim_rows image, const void *down, const void *along, ptrdif
                    ptrdiff_t stop)
 {
     for (ptrdiff_t row = start; row < stop; row++) {
-        real *restrict to = row_of(image, row);
+        real *restrict to = NATIM_ROW(image, row);
         const real base = ((const real *)down)[row], *terms = along;
         for (ptrdiff_t x = 0; x < image.width; x++) to[x] /= base + terms[x];
     }
 }
 
-static void relax(natim_rows image, const uint8_t *valid, void *line)
-{
-    const ptrdiff_t d = image.depth, h = image.height, w = image.width, s = image.stride;
-    const real share = (real)(d > 1 ? 1. / 6 : 1. / 4);
-    real *restrict sum = line;
-    for (ptrdiff_t z = 0; z < d; z++)
-        for (ptrdiff_t y = 0; y < h; y++, valid += w) {
-            if (!memchr(valid, 0, w)) continue;
-            /* Past the border, a pixel is its own neighbour. */
-            real *at = row_of(image, z * h + y);
-            const real *up = at - (y > 0) * s, *down = at + (y < h - 1) * s;
-            const real *front = at - (z > 0) * h * s, *back = at + (z < d - 1) * h * s;
-            for (ptrdiff_t x = 1; x < w - 1; x++) sum[x] = (up[x] + down[x]) + (at[x - 1] + at[x + 1]);
-            sum[0] = (up[0] + down[0]) + (at[0] + at[w > 1]);
-            sum[w - 1] = (up[w - 1] + down[w - 1]) + (at[w - 1 - (w > 1)] + at[w - 1]);
-            for (ptrdiff_t x = 0; d > 1 && x < w; x++) sum[x] += front[x] + back[x];
-            for (ptrdiff_t x = 0; x < w; x++) {
-                real kept = at[x], mean = share * sum[x];
-                at[x] = valid[x] ? kept : mean;
-            }
-        }
-}
-
-static void coarsen(natim_rows image, const uint8_t *valid, natim_rows coarse,
-                    uint8_t *coarse_valid, void *lines)
-{
-    const ptrdiff_t h = image.height, w = image.width;
-    real *restrict sum = lines, *restrict count = sum + w + 1;
-    for (ptrdiff_t row = 0; row < coarse.depth * coarse.height; row++) {
-        const ptrdiff_t z0 = row / coarse.height * 2, y0 = row % coarse.height * 2;
-        memset(sum, 0, (w + 1) * sizeof *sum);
-        memset(count, 0, (w + 1) * sizeof *count);
-        for (ptrdiff_t z = z0; z < MIN(z0 + 2, image.depth); z++)
-            for (ptrdiff_t y = y0; y < MIN(y0 + 2, h); y++) {
-                const real *in = row_of(image, z * h + y);
-                const uint8_t *use = valid + (z * h + y) * w;
-                for (ptrdiff_t x = 0; x < w; x++) {
-                    real value = in[x];
-                    sum[x] += use[x] ? value : 0;
-                    count[x] += use[x] != 0;
-                }
-            }
-        real *to = row_of(coarse, row);
-        for (ptrdiff_t x = 0; x < coarse.width; x++) {
-            real n = count[2 * x] + count[2 * x + 1];
-            to[x] = (sum[2 * x] + sum[2 * x + 1]) / MAX(n, 1);
-            coarse_valid[row * coarse.width + x] = n > 0;
-        }
-    }
-}
-
-static void refine(natim_rows coarse, natim_rows image, const uint8_t *valid)
-{
-    const ptrdiff_t h = image.height, w = image.width;
-    for (ptrdiff_t row = 0; row < image.depth * h; row++, valid += w) {
-        const real *restrict from = row_of(coarse, row / h / 2 * coarse.height + row % h / 2);
-        real *restrict to = row_of(image, row);
-        for (ptrdiff_t x = 0; x < w / 2; x++) {
-            real block = from[x], left = to[2 * x], right = to[2 * x + 1];
-            to[2 * x] = valid[2 * x] ? left : block;
-            to[2 * x + 1] = valid[2 * x + 1] ? right : block;
-        }
-        if (!valid[w - 1]) to[w - 1] = from[(w - 1) / 2];
-    }
-}
-
-NATIM_TABLE(natim_taper) = {excess, taper, laplacian, divide, relax, coarsen, refine};
+NATIM_TABLE(natim_taper) = {
+    pair, part, pair_for_dct, part_for_dct, turn, subtract, power, laplacian, divide,
+};

@@ -1,23 +1,39 @@
-/* What surrounds the transform in an estimate of a spectrum. */
+/* What surrounds the FFTs in an estimate of a spectrum.
+ *
+ * Two real rows go through one complex FFT, as its real and imaginary parts. Complex FFTs work in
+ * place, and at awkward lengths cost no more than real ones. A DCT is the FFT of the even samples
+ * followed by the odd ones reversed, with frequencies k and n - k then turned into each other
+ * (Makhoul 1980). A table of turns holds n / 2 + 1 cosines of pi k / 2n, then as many sines, all
+ * divided by sqrt(2n).
+ */
 #ifndef NATIM_TAPER_H
 #define NATIM_TAPER_H
 
 #include "dispatch.h"
+#include "rows.h"
 
-/* An image or a volume. Rows are numbered through all the planes, `stride` reals apart. */
+/* A separable table is passed as `down`, one real a row, and `along`, one real a column.
+ * `start` and `stop` bound the rows to work on. */
 typedef struct {
-    void *data;
-    ptrdiff_t depth, height, width, stride;
-} natim_rows;
-
-/* Each works on rows `start` to `stop`. A separable table is passed as `down`, one real a row,
- * and `along`, one real a column. */
-typedef struct {
-    /* The sum of the pixels' differences from the very first: exactly 0 for a constant image. */
-    double (*excess)(natim_rows image, ptrdiff_t start, ptrdiff_t stop);
-    /* out = (image - mean) * down * along, where mean = first + excess. May work in place. */
-    void (*taper)(natim_rows image, natim_rows out, double first, double excess, const void *down,
-                  const void *along, ptrdiff_t start, ptrdiff_t stop);
+    /* Pairs the rows of (strip - offset) * down * along; returns the sum of strip - offset. */
+    double (*pair)(natim_rows strip, natim_rows pairs, double offset, const void *down,
+                   const void *along);
+    /* From the pairs' FFTs to each row's real FFT. */
+    void (*part)(natim_rows pairs, natim_rows out, ptrdiff_t start, ptrdiff_t stop);
+    /* Pairs the rows of strip - offset, in the order that a DCT needs. */
+    void (*pair_for_dct)(natim_rows strip, natim_rows pairs, double offset);
+    /* From the pairs' FFTs to each row's DCT. Rows and planes land in the order for their own. */
+    void (*part_for_dct)(natim_rows pairs, natim_rows out, const void *turns, ptrdiff_t start,
+                         ptrdiff_t stop);
+    /* From the FFTs down a plane's complex columns to their DCTs, for k from `start` to `stop`. */
+    void (*turn)(natim_rows plane, const void *turns, ptrdiff_t start, ptrdiff_t stop);
+    /* image -= scale * down * along. */
+    void (*subtract)(natim_rows image, double scale, const void *down, const void *along,
+                     ptrdiff_t start, ptrdiff_t stop);
+    /* The squared moduli of a real FFT. If `out` is wider, it gets their mirror images too, and
+     * with `centred` the order of fftshift. Returns their sum. */
+    double (*power)(natim_rows spectrum, natim_rows out, int centred, ptrdiff_t start,
+                    ptrdiff_t stop);
     /* out = down * along * the second differences, summed with a weight for each of the three
      * axes; 0 on the border. */
     void (*laplacian)(natim_rows image, natim_rows out, const double weight[3], const void *down,
@@ -25,15 +41,6 @@ typedef struct {
     /* image /= down + along. */
     void (*divide)(natim_rows image, const void *down, const void *along, ptrdiff_t start,
                    ptrdiff_t stop);
-    /* One step towards Laplace's equation: row by row, each pixel whose byte in `valid` is 0
-     * becomes the mean of its neighbours. `line` is scratch for a row. */
-    void (*relax)(natim_rows image, const uint8_t *valid, void *line);
-    /* The means of the valid pixels in blocks of 2 along each axis; valid where there are any.
-     * `lines` is scratch for two rows, each one longer than the image's. */
-    void (*coarsen)(natim_rows image, const uint8_t *valid, natim_rows coarse,
-                    uint8_t *coarse_valid, void *lines);
-    /* Gives each pixel that is not valid its block's value. */
-    void (*refine)(natim_rows coarse, natim_rows image, const uint8_t *valid);
 } natim_taper_kernels;
 
 NATIM_FAMILY(natim_taper)

@@ -9,23 +9,28 @@ import scipy.signal
 
 
 def numbers(shape, cosines=False):
-    """Each coefficient's frequency number along each axis."""
-    axes = [np.arange(n) if cosines else np.rint(np.fft.fftfreq(n) * n).astype(int) for n in shape]
+    """Each coefficient's frequency number along each axis.
+
+    A DCT's coefficients 2k - 1 and 2k share the mean of their frequencies.
+    """
+    axes = [np.rint(np.fft.fftfreq(n) * n) for n in shape]
+    if cosines:
+        cells = [(np.arange(n) + 1) // 2 for n in shape]
+        axes = [(np.bincount(c, np.arange(len(c)) / 2) / np.bincount(c))[c] for c in cells]
     return np.meshgrid(*axes, indexing="ij")
 
 
 def radius(shape, spacing=1.0, cosines=False):
-    spacing = np.broadcast_to(spacing, len(shape)) * (1 + cosines)
-    terms = zip(numbers(shape, cosines), shape, spacing, strict=True)
+    terms = zip(numbers(shape, cosines), shape, np.broadcast_to(spacing, len(shape)), strict=True)
     return np.sqrt(sum((k / (n * d)) ** 2 for k, n, d in terms))
 
 
 def ring(shape, cosines=False):
     """The j with j - 1/2 <= |f| min(shape) < j + 1/2, in Python's whole numbers."""
     size = math.prod(shape)
-    pairs = zip(numbers(shape, cosines), shape, strict=True)
-    squares = sum((k.astype(object) * (size // n) * min(shape)) ** 2 for k, n in pairs)
-    twice = np.frompyfunc(math.isqrt, 1, 1)((1 if cosines else 4) * squares // size**2)
+    quarters = [(4 * k).astype(int).astype(object) for k in numbers(shape, cosines)]
+    squares = sum((k * (size // n) * min(shape)) ** 2 for k, n in zip(quarters, shape, strict=True))
+    twice = np.frompyfunc(math.isqrt, 1, 1)(squares // (4 * size**2))
     return (twice.astype(int) + 1) // 2
 
 
@@ -59,7 +64,7 @@ def steep_cosines(image, spacing):
     image = np.asarray(image, float)
     inner = (slice(1, -1),) * image.ndim
     laplacian, response = np.zeros(image.shape), 0
-    for axis, (k, d) in enumerate(zip(numbers(image.shape, True), spacing, strict=True)):
+    for axis, (k, d) in enumerate(zip(np.indices(image.shape), spacing, strict=True)):
         laplacian[inner] += (np.roll(image, 1, axis) - 2 * image + np.roll(image, -1, axis))[
             inner
         ] / d**2

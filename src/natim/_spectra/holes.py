@@ -11,7 +11,7 @@ import numpy as np
 
 from natim import _fft
 from natim._arrays import Array, Images, contiguous, working_dtype
-from natim._kernels import taper
+from natim._kernels import fill as kernel
 from natim._parallel import blocks
 from natim._spectra.rings import Shape, make_rings
 from natim._spectra.transforms import cosines
@@ -38,7 +38,7 @@ def estimate(images: Images, part: slice, measure: Callable[[Array], Array], thr
 def fill(stack: Array, valid: Array) -> Array:
     """Interpolate the holes in place, from coarse to fine, close to Laplace's equation."""
     if not valid.all():
-        taper.refine(fill(*taper.coarsen(stack, valid)), stack, valid, SWEEPS)
+        kernel.refine(fill(*kernel.coarsen(stack, valid)), stack, valid, SWEEPS)
     return stack
 
 
@@ -54,16 +54,20 @@ def _stand_in(coefficients: Array, valid: Array, threads: int) -> Array:
     """Random images which, once cut and filled, have the rings of these DCTs. Destroys them."""
     shape, ndim = valid.shape[1:], valid.ndim - 1
     rings = make_rings(shape, (1.0,) * ndim, "cosines", True)
-    table = rings.index.reshape(shape)
+    table = rings.index.reshape(*shape[:-2], -1, shape[-1] // 2 + 1)
+    cells = [(np.arange(n) + 1) // 2 for n in shape]
     seen = rings.sums(coefficients, "dct", threads)
     coefficients *= _signs(shape)
     for _ in range(ROUNDS):
         trial = fill(_fft.idct(coefficients, threads, ndim=ndim), valid)
-        trial = rings.sums(_fft.dct(trial, threads, ndim=ndim, overwrite=True), "dct", threads)
+        trial = rings.sums(cosines(trial, threads), "dct", threads)
         gain = np.sqrt(_ratio(seen, trial))
         gain[:, -1] = 0  # the mean
-        for rows in blocks(shape[0], table[0].size):
-            coefficients[:, rows] *= gain.take(table[rows], axis=1)
+        for rows in blocks(shape[0], valid[0, 0].size):
+            slots = table[cells[0][rows]]
+            for axis in range(1, ndim):
+                slots = slots.take(cells[axis], axis)
+            coefficients[:, rows] *= gain.take(slots, axis=1)
     return _fft.idct(coefficients, threads, ndim=ndim, overwrite=True)
 
 

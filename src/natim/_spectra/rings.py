@@ -147,11 +147,13 @@ def _custom_table(
     shape: Shape, spacing: Spacing, grid: str, edges: Array, sectors: int
 ) -> tuple[Array, Array]:
     """A table and its tally for any edges, with no empty bin."""
-    cosines = grid == "cosines"
-    steps = [1 / (n * d * (1 + cosines)) for n, d in zip(shape, spacing, strict=True)]
-    k = [np.arange(n) if cosines else (np.arange(n) + n // 2) % n - n // 2 for n in shape]
-    for axis in {"quadrant": (-2, -1), "half": (-1,), "cosines": ()}[grid]:
+    steps = [1 / (n * d) for n, d in zip(shape, spacing, strict=True)]
+    k = [(np.arange(n) + n // 2) % n - n // 2 for n in shape]
+    for axis in (-1,) if grid == "half" else (-2, -1):
         k[axis] = np.arange(shape[axis] // 2 + 1)
+    if grid == "cosines":
+        pairs = zip(map(abs, k), shape, strict=True)
+        k = [np.maximum(i - 0.25 - 0.25 * (2 * i == n), 0) for i, n in pairs]
     *down, along = (numbers * step for numbers, step in zip(k, steps, strict=True))
     fy = down[0] if len(down) == 1 else np.hypot.outer(*down).ravel()
 

@@ -10,37 +10,58 @@ from natim import _fft
 from natim._arrays import Array, contiguous, working_dtype
 from natim._cache import cached
 from natim._kernels import taper
+from natim._parallel import blocks, run
 from natim._spectra.rings import Shape, Spacing, over_rows
 from natim._spectra.windows import Window, WindowName, make_window
 
-
-def _buffer(like: Array) -> Array:
-    """Room for a stack. Rows a power of two apart would evict each other in a column transform."""
-    dtype, width = working_dtype(like.dtype), like.shape[-1]
-    padding = 64 // dtype.itemsize if width * dtype.itemsize % 1024 == 0 else 0
-    return np.empty((*like.shape[:-1], width + padding), dtype)[..., :width]
+_STRIP_BYTES = 2**19  # stays in cache from the window to the end of its rows' FFTs
 
 
-def _rows(stack: Array) -> tuple[int, int]:
+def _buffer(stack: Array, columns: int) -> Array:
+    """Complex room for a stack. Rows a power of two apart would evict each other in a column FFT."""
+    dtype = np.dtype(np.complex64 if working_dtype(stack.dtype) == np.float32 else np.complex128)
+    padding = 64 // dtype.itemsize if columns * dtype.itemsize % 1024 == 0 else 0
+    return np.empty((*stack.shape[:-1], columns + padding), dtype)[..., :columns]
+
+
+def rows_of(stack: Array) -> tuple[int, int]:
     return math.prod(stack.shape[1:-1]), stack.shape[-1]
 
 
-def centred(stack: Array, threads: int, window: Window | None = None) -> tuple[Array, Array]:
-    """A copy with the mean taken out and the window applied, and the means."""
-    out = _buffer(stack)
-    if window is None:
-        window = make_window(None, stack.shape[1:], out.dtype, 1.0)
-    if not (stack.dtype == out.dtype and stack.flags.c_contiguous and stack.flags.aligned):
-        source, stack = stack, out
-        planes = (stack.shape[1], math.prod(stack.shape[2:]))
-        over_rows(lambda part: np.copyto(out[:, part], source[:, part]), *planes, threads)
-    rows, width = _rows(stack)
-    first = stack[(slice(None), *[0] * (stack.ndim - 1))].astype(np.float64)
-    parts = over_rows(functools.partial(taper.excess, stack), rows, width, threads)
-    excess = functools.reduce(np.add, parts) / (rows * width)
-    job = functools.partial(taper.taper, stack, out, first, excess, window.down, window.along)
-    over_rows(job, rows, width, threads)
-    return out, first + excess
+def typical(rows: Array) -> Array:
+    """A value to take from each image before its transform, so that an offset costs no digits.
+
+    The median of three pixels is exact for a constant image, and is never a lone hot pixel.
+    """
+    down, along = (slice(n // 4, None, n // 4) for n in rows.shape[1:])
+    three = rows[:, down, along].diagonal(0, 1, 2)[:, :3].astype(np.float64)
+    three.sort()
+    return three[:, 1].copy()
+
+
+def _along_rows(
+    stack: Array, out: Array, window: Window | None, threads: int
+) -> tuple[Array, Array]:
+    """Each row's real FFT under a window, or else its DCT, less an offset for each image.
+
+    Returns the offsets and, with a window, the sums of the images less them.
+    """
+    dtype, (height, width) = working_dtype(stack.dtype), rows_of(stack)
+    rows = stack.reshape(len(stack), height, width)
+    offset = typical(rows)
+    ready = rows.dtype == dtype and rows.flags.aligned and rows.strides[-1] == dtype.itemsize
+    turns = None if window else _turns(width, dtype)
+
+    def job(part: slice) -> Array:
+        strip = rows[:, part] if ready else contiguous(rows[:, part], dtype)
+        pairs = np.empty((len(strip), (strip.shape[1] + 1) // 2, width), out.dtype)
+        gains = (window.down[part], window.along) if window else (None, None)
+        total = taper.pair(strip, pairs, offset, *gains)
+        taper.part(_fft.along("fft", pairs, None, -1), out, turns, part)
+        return total
+
+    strips = blocks(height, width * dtype.itemsize, _STRIP_BYTES, 8)
+    return offset, functools.reduce(np.add, run(job, strips, threads))
 
 
 def unitary_window(name: WindowName, shape: Shape, dtype: np.dtype[Any]) -> Window:
@@ -49,19 +70,43 @@ def unitary_window(name: WindowName, shape: Shape, dtype: np.dtype[Any]) -> Wind
 
 def fourier(stack: Array, name: WindowName, threads: int) -> Array:
     """The unitary real FFT under a window. The mean stays at the zero frequency alone."""
-    shape = stack.shape[1:]
+    shape, size = stack.shape[1:], stack[0].size
     window = unitary_window(name, shape, stack.dtype)
-    tapered, mean = centred(stack, threads, window)
-    spectra = _fft.rfft(tapered, threads, ndim=len(shape))
+    spectra = _buffer(stack, shape[-1] // 2 + 1)
+    offset, total = _along_rows(stack, spectra, window, threads)
+    # The rest of the mean is known only now, and has the window's own spectrum.
+    excess, touched = total / size, spectra[..., : len(window.along_spectrum)]
+    job = functools.partial(taper.subtract, touched, excess, window.down, window.along_spectrum)
+    over_rows(job, *rows_of(touched), threads)
+    for axis in range(1, len(shape)):
+        spectra = _fft.along("fft", spectra, None, axis, threads)
     if name is not None:
         spectra[(slice(None), *window.low)] *= window.low_gain
-    spectra[(slice(None), *[0] * len(shape))] = mean * math.sqrt(math.prod(shape))
+    spectra[(slice(None), *[0] * len(shape))] = (offset + excess) * math.sqrt(size)
     return spectra
 
 
+@cached
+def _turns(length: int, dtype: np.dtype[Any]) -> Array:
+    angle = np.pi / (2 * length) * np.arange(length // 2 + 1)
+    return (np.array([np.cos(angle), np.sin(angle)]) / math.sqrt(2 * length)).astype(dtype)
+
+
 def cosines(stack: Array, threads: int) -> Array:
-    """The DCT, which sees the image mirrored at its edges: no jump leaks, but a kink does."""
-    return _fft.dct(centred(stack, threads)[0], threads, ndim=stack.ndim - 1, overwrite=True)
+    """The orthonormal DCT, with 0 for the mean.
+
+    It sees the image mirrored at its edges: no jump leaks, but a kink does.
+    """
+    dtype, width = working_dtype(stack.dtype), stack.shape[-1]
+    out = _buffer(stack, (width + 1) // 2)
+    _along_rows(stack, out, None, threads)
+    for axis in range(1, stack.ndim - 1):
+        out, length = _fft.along("fft", out, None, axis, threads), stack.shape[axis]
+        job = functools.partial(taper.turn, out.swapaxes(axis, -2), _turns(length, dtype))
+        over_rows(job, length // 2 + 1, stack[0].size // length, threads)
+    out = out.view(dtype)[..., :width]
+    out[(slice(None), *[0] * (stack.ndim - 1))] = 0
+    return out
 
 
 def interior_window(shape: Shape, dtype: np.dtype[Any]) -> Window:
@@ -73,15 +118,15 @@ def steep_cosines(stack: Array, spacing: Spacing, threads: int) -> Array:
 
     The Laplacian flattens them, so that a slight window is enough; its response is divided out.
     """
-    out = _buffer(stack)
+    out = np.empty(stack.shape, working_dtype(stack.dtype))
     shape, weights = stack.shape[1:], tuple((min(spacing) / d) ** 2 for d in spacing)
     window = interior_window(shape, out.dtype)
-    source = contiguous(stack, out.dtype)
-    job = functools.partial(taper.laplacian, source, out, weights, window.down, window.along)
-    over_rows(job, *_rows(out), threads)
-    out = _fft.dct(out, threads, ndim=len(shape), overwrite=True)
+    arguments = (contiguous(stack, out.dtype), out, weights, window.down, window.along)
+    over_rows(functools.partial(taper.laplacian, *arguments), *rows_of(out), threads)
+    del arguments
+    out = cosines(out, threads)
     response = _laplacian_response(shape, weights, out.dtype)
-    over_rows(functools.partial(taper.divide, out, *response), *_rows(out), threads)
+    over_rows(functools.partial(taper.divide, out, *response), *rows_of(out), threads)
     out[(slice(None), *[0] * len(shape))] = 0
     return out
 

@@ -20,6 +20,7 @@ _NEGLIGIBLE = 1e-5
 class Window:
     down: Array  # one value for each row, through all the planes of a volume
     along: Array
+    along_spectrum: Array  # its real FFT, as far as that is not zero
     inflation: float  # how many times fewer independent coefficients the spectrum has
     # Taking out the mean takes some power from a real FFT's lowest frequencies.
     low: tuple[Array, ...]
@@ -73,4 +74,9 @@ def make_window(name: WindowName, shape: Shape, dtype: np.dtype[Any], scale: flo
     lost.flat[0] = 0
     gain = (1 - lost) ** -0.5
     along = scale * profiles[-1]
-    return Window(down.astype(dtype), along.astype(dtype), inflation, low, gain.astype(dtype))
+    spectrum = np.fft.rfft(along)
+    spectrum = spectrum[: np.flatnonzero(abs(spectrum) > 1e-14 * abs(spectrum).max())[-1] + 1]
+    spectrum = spectrum.astype(np.result_type(dtype, np.complex64))
+    return Window(
+        down.astype(dtype), along.astype(dtype), spectrum, inflation, low, gain.astype(dtype)
+    )
