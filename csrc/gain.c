@@ -80,6 +80,15 @@ static void apply(const natim_gain_plan *plan, const real *amplitudes, const rea
     out[0] = mean;
 }
 
+/* Replaces the power in n directions by the one amplitude gain that makes it sum to `wanted`. */
+static void balance_whole(double *power, int n, double wanted)
+{
+    double found = 0;
+    for (int d = 0; d < n; d++) found += power[d];
+    double gain = found > 0 ? sqrt(wanted / found) : 1;
+    for (int d = 0; d < n; d++) power[d] = gain;
+}
+
 static int tilt(const natim_gain_plan *plan, const void *amplitudes, const void *spectra,
                 ptrdiff_t channels, void *out, double *scratch)
 {
@@ -106,7 +115,8 @@ static int tilt(const natim_gain_plan *plan, const void *amplitudes, const void 
         }
         if (!pass) sector_powers(power, plan->steps, wanted);
     }
-    balance_sectors(power, plan->steps, wanted, NATIM_BITS == 32 ? 1e-7 : 1e-12);
+    if (plan->isotropic) balance_whole(power, all, sum);
+    else balance_sectors(power, plan->steps, wanted, NATIM_BITS == 32 ? 1e-7 : 1e-12);
     real *gains = (real *)scratch;
     for (int d = 0; d <= half; d++) {
         gains[2 * d] = (real)power[d];

@@ -9,8 +9,9 @@ enum { NATIM_SECTORS = 36 };
 /* The tables cover one quadrant, (height / 2 + 1) x (width / 2 + 1). */
 typedef struct {
     ptrdiff_t height, width;
-    int steps;                /* directions told apart within one sector */
+    int steps;                 /* directions told apart within one sector */
     const uint16_t *direction; /* from 0, along a row, to steps * NATIM_SECTORS / 2 */
+    int isotropic;             /* give back only the total power, not each sector's */
 } natim_gain_plan;
 
 static inline ptrdiff_t natim_gain_scratch(int steps) { return 3 * (NATIM_SECTORS * steps + 2); }

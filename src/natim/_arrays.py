@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
@@ -260,3 +261,26 @@ def deliver(result: Array, out: Array | None) -> Array:
     if result is not out:
         out[...] = result
     return out
+
+
+def map_blocks(
+    images: Images, job: Callable[[slice, int], Array], out: Array | None, workers: int | None
+) -> Array:
+    """Join the new stacks that `job(part, threads)` returns. Channels stay together."""
+    count, pixels, channels = len(images), images.pixels, images.channels
+    shape = images.like_input(images.raw).shape
+    if out is not None:
+        check_out(out, shape, images.dtype)
+    if len(_parallel.blocks(count, pixels, group=channels)) == 1:
+        (stack,) = _parallel.over_images(job, count, pixels, workers, channels)
+        return deliver(images.like_input(stack), out)
+
+    grey = images.channel_axis is None
+    result = result_buffer(out if grey else None, shape, images.dtype, images.raw)
+    stack = result.reshape(images.raw.shape)
+
+    def store(part: slice, threads: int) -> None:
+        stack[part] = job(part, threads)
+
+    _parallel.over_images(store, count, pixels, workers, channels)
+    return deliver(result if grey else images.like_input(stack), out)

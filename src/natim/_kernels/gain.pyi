@@ -10,4 +10,5 @@ def tilt(
     log_frequency: Array,
     direction: Array,
     steps: int,
+    isotropic: bool,
 ) -> Array: ...

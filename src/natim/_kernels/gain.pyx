@@ -12,6 +12,7 @@ cdef extern from "gain.h" nogil:
         Py_ssize_t height, width
         int steps
         const uint16_t *direction
+        int isotropic
     ctypedef struct natim_gain_kernels:
         void (*power_law)(const void *, Py_ssize_t, double, void *) noexcept nogil
         int (*tilt)(const natim_gain_plan *, const void *, const void *, Py_ssize_t, void *, double *) noexcept nogil
@@ -21,14 +22,14 @@ cdef extern from "gain.h" nogil:
 SECTORS = NATIM_SECTORS
 
 
-def tilt(spectra, out, Py_ssize_t width, deltas, log_frequency, direction, int steps):
+def tilt(spectra, out, Py_ssize_t width, deltas, log_frequency, direction, int steps, bint isotropic):
     """One delta for each image, whose channels follow one another. True where all was finite."""
     amplitudes = np.empty_like(log_frequency)
     scratch, finite = np.empty(natim_gain_scratch(steps)), np.empty(len(deltas), bool)
     cdef Array s = view(spectra), o = view(out), logs = view(log_frequency), a = view(amplitudes)
     cdef Array work = view(scratch), good = view(finite)
     cdef const double *delta = <double *>view(deltas).data
-    cdef natim_gain_plan plan = natim_gain_plan(s.shape[1], width, steps, <uint16_t *>view(direction).data)
+    cdef natim_gain_plan plan = natim_gain_plan(s.shape[1], width, steps, <uint16_t *>view(direction).data, isotropic)
     cdef Py_ssize_t i, step = s.size // good.size * s.itemsize
     with nogil:
         for i in range(good.size):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _options, _parallel
-from natim._arrays import Array, as_images
+from natim._arrays import Array, as_images, map_blocks
 from natim._cache import cached
 from natim._kernels import display, moments
 from natim._stimuli import stacks
@@ -76,4 +76,4 @@ def vignette(
         _parallel.run(show, _parallel.blocks(height, width, 2**20), threads)
         return result
 
-    return stacks.filtered(images, job, out, workers)
+    return map_blocks(images, job, out, workers)

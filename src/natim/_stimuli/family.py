@@ -84,7 +84,9 @@ def distinct_shifts(deltas: Array, increments: Array) -> tuple[Array, Array]:
 class Family:
     """One picture, filtered to any shift and then shown through one linear map."""
 
-    def __init__(self, images: Images, picture: int, taper: float | None, threads: int) -> None:
+    def __init__(
+        self, images: Images, picture: int, isotropic: bool, taper: float | None, threads: int
+    ) -> None:
         part = slice(picture * images.channels, (picture + 1) * images.channels)
         self.shape, self.spectra = images.shape, stacks.transform(images, part, threads)
         stacks.require_contrast(images, part, "it has no slope to shift")
@@ -92,11 +94,11 @@ class Family:
         self.means = self.spectra[:, 0, 0].real.astype(float) / images.pixels
         self.spectra[:, 0, 0] = 0
         self.weights = None if taper is None else window(images.shape, taper, images.dtype)
-        self.scale, self.offset = 1.0, 0.0
+        self.isotropic, self.scale, self.offset = isotropic, 1.0, 0.0
 
-    def contrast(self, shift: float, threads: int = 1) -> Array:
+    def contrast(self, shift: float) -> Array:
         """The filtered channels, less their means."""
-        return tilted(self.spectra, self.shape, np.array([shift]), threads)
+        return tilted(self.spectra, self.shape, np.array([shift]), self.isotropic, 1)
 
     def extremes(self, contrast: Array) -> Array:
         return np.array([display.extremes(plane) for plane in contrast]) + self.means[:, None]
@@ -123,6 +125,7 @@ def stimulus_set(
     *,
     deltas: ArrayLike = DELTAS,
     increments: ArrayLike = INCREMENTS,
+    isotropic: bool = False,
     bits: int | None = 9,
     black: float = BLACK,
     taper: float | None = TAPER,
@@ -142,6 +145,8 @@ def stimulus_set(
         The references' shifts of slope, Δβ.
     increments : array_like
         The further shifts, δβ, of each reference's tests.
+    isotropic : bool
+        As in `shift_slope`.
     bits : int or None
         Round to whole numbers up to 2^bits − 1. The paper's display had 9 bits; most have 8.
         None leaves values up to 1, unrounded.
@@ -170,7 +175,7 @@ def stimulus_set(
     result = np.empty((count, len(which), images.channels, *images.shape), images.dtype)
 
     def make(picture: int, threads: int) -> tuple[float, float]:
-        family, members = Family(images, picture, fade, threads), result[picture]
+        family, members = Family(images, picture, isotropic, fade, threads), result[picture]
 
         def build(index: int) -> Array:
             members[places[index][0]] = contrast = family.contrast(shifts[index])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _fft, _options, _parallel
-from natim._arrays import Array, Images, as_images
+from natim._arrays import Array, Images, as_images, map_blocks
 from natim._kernels import phase
 from natim._spectra.rings import make_rings
 from natim._stimuli import stacks
@@ -135,7 +135,7 @@ def match_spectrum(
         spectra[..., 0, 0] = block.means
         return _fft.irfft(spectra.reshape(-1, *spectra.shape[2:]), group.shape[1], threads)
 
-    return stacks.filtered(group, job, out, workers)
+    return map_blocks(group, job, out, workers)
 
 
 def _stand_in(images: Images, like: Array) -> Array:

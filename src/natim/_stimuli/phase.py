@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _fft, _options
-from natim._arrays import Array, as_images
+from natim._arrays import Array, as_images, map_blocks
 from natim._kernels import phase
 from natim._stimuli import stacks
 
@@ -53,4 +53,4 @@ def scramble_phase(
         phase.scramble(spectra, width, keys[part], amount)
         return _fft.irfft(spectra, width, threads)
 
-    return stacks.filtered(images, job, out, workers)
+    return map_blocks(images, job, out, workers)

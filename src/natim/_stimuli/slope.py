@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _fft, _parallel
-from natim._arrays import Array, Images, as_images
+from natim._arrays import Array, as_images, map_blocks
 from natim._cache import cached
-from natim._colour import luminance
 from natim._kernels import gain
 from natim._spectra import spectral_slope
 from natim._spectra.windows import WindowName
@@ -40,7 +39,12 @@ def _polar(shape: tuple[int, ...], dtype: np.dtype[np.floating]) -> tuple[Array,
 
 
 def tilted(
-    spectra: Array, shape: tuple[int, ...], deltas: Array, threads: int, out: Array | None = None
+    spectra: Array,
+    shape: tuple[int, ...],
+    deltas: Array,
+    isotropic: bool,
+    threads: int,
+    out: Array | None = None,
 ) -> Array:
     """The pixels of pictures with their slopes shifted, one delta each.
 
@@ -48,7 +52,8 @@ def tilted(
     """
     out = np.empty_like(spectra) if out is None else out
     tables = _polar(shape, spectra.real.dtype)
-    if not gain.tilt(spectra, out, shape[1], deltas, *tables, direction_steps(shape)).all():
+    steps = direction_steps(shape)
+    if not gain.tilt(spectra, out, shape[1], deltas, *tables, steps, isotropic).all():
         raise ValueError(f"image has values too large for {spectra.real.dtype}: rescale it")
     return _fft.irfft(out, shape[1], threads)
 
@@ -57,6 +62,7 @@ def shift_slope(
     image: ArrayLike,
     delta: ArrayLike,
     *,
+    isotropic: bool = False,
     channel_axis: int | None = None,
     out: Array | None = None,
     workers: int | None = None,
@@ -71,6 +77,9 @@ def shift_slope(
     image : array_like, (..., H, W)
     delta : float or array_like
         The change in β, for all images or for each. Positive values blur.
+    isotropic : bool
+        Use the same filter at every orientation, and keep only the total power. Restoring each
+        orientation's draws faint streaks from strong edges.
     channel_axis : int, optional
         The axis of the colour channels, which share one filter.
     out : ndarray, optional
@@ -89,15 +98,16 @@ def shift_slope(
     def job(part: slice, threads: int) -> Array:
         spectra = stacks.transform(images, part, threads)
         own = deltas[stacks.pictures(images, part)]
-        return tilted(spectra, images.shape, own, threads, out=spectra)
+        return tilted(spectra, images.shape, own, isotropic, threads, out=spectra)
 
-    return stacks.filtered(images, job, out, workers)
+    return map_blocks(images, job, out, workers)
 
 
 def set_slope(
     image: ArrayLike,
     beta: ArrayLike,
     *,
+    isotropic: bool = False,
     method: Literal["regression", "likelihood"] | None = None,
     band: tuple[float | None, float | None] | None = None,
     window: WindowName = "auto",
@@ -118,7 +128,7 @@ def set_slope(
     channel_axis : int, optional
         The axis of the colour channels. They share one filter, which sets the slope of their
         luminance (of their mean, unless they are RGB or RGBA).
-    out, workers
+    isotropic, out, workers
         As in `shift_slope`.
 
     Returns
@@ -134,7 +144,7 @@ def set_slope(
         fit = spectral_slope(grey, method=method, band=band, window=window, workers=threads)
         return np.ravel(fit.beta)
 
-    whole = _grey(images, images.raw).reshape(batch + images.shape)
+    whole = stacks.grey(images, images.raw).reshape(batch + images.shape)
     first_guess = targets - slopes(whole, workers)
 
     def job(part: slice, threads: int) -> Array:
@@ -147,13 +157,13 @@ def set_slope(
             nonlocal result
             everyone = len(which) == len(spectra)
             some = (spectra if everyone else spectra[which]).reshape(-1, *spectra.shape[2:])
-            pixels = tilted(some, images.shape, deltas, threads)
+            pixels = tilted(some, images.shape, deltas, isotropic, threads)
             if everyone:
                 result = pixels
             else:
                 result.reshape(len(spectra), -1)[which] = pixels.reshape(len(which), -1)
             try:
-                return slopes(_grey(images, pixels), threads) - targets[own][which]
+                return slopes(stacks.grey(images, pixels), threads) - targets[own][which]
             except ValueError as error:
                 raise ValueError(
                     f"beta={beta} is out of reach: part of the spectrum would sink into the "
@@ -166,14 +176,4 @@ def set_slope(
         images.require(np.repeat(found, images.channels), problem, part.start)
         return result
 
-    return stacks.filtered(images, job, out, workers)
-
-
-def _grey(images: Images, stack: Array) -> Array:
-    """One plane for each picture in a stack of planes."""
-    if images.channels == 1:
-        return stack
-    channels = stack.reshape(-1, images.channels, *images.shape)
-    if images.channels in (3, 4):
-        return luminance(channels, channel_axis=1)
-    return channels.mean(axis=1, dtype=images.dtype)
+    return map_blocks(images, job, out, workers)

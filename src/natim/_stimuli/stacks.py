@@ -1,12 +1,11 @@
 """What the filters share: blocks of images in, the caller's layout out."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natim import _arrays, _fft, _parallel
+from natim import _arrays, _fft
 from natim._arrays import Array, Images
+from natim._colour import luminance
 
 FILL_FIRST = "crop the image or fill its holes"
 
@@ -16,29 +15,6 @@ def transform(images: Images, part: slice, threads: int) -> Array:
     spectra = _fft.rfft(images.read(part, threads), threads)
     images.require_finite(spectra[:, 0, 0], FILL_FIRST, part.start)
     return spectra
-
-
-def filtered(
-    images: Images, job: Callable[[slice, int], Array], out: Array | None, workers: int | None
-) -> Array:
-    """Join the new stacks that `job(part, threads)` returns. Channels stay together."""
-    count, pixels, channels = len(images), images.pixels, images.channels
-    shape = images.like_input(images.raw).shape
-    if out is not None:
-        _arrays.check_out(out, shape, images.dtype)
-    if len(_parallel.blocks(count, pixels, group=channels)) == 1:
-        (stack,) = _parallel.over_images(job, count, pixels, workers, channels)
-        return _arrays.deliver(images.like_input(stack), out)
-
-    grey = images.channel_axis is None
-    result = _arrays.result_buffer(out if grey else None, shape, images.dtype, images.raw)
-    stack = result.reshape(images.raw.shape)
-
-    def store(part: slice, threads: int) -> None:
-        stack[part] = job(part, threads)
-
-    _parallel.over_images(store, count, pixels, workers, channels)
-    return _arrays.deliver(result if grey else images.like_input(stack), out)
 
 
 def pictures(images: Images, part: slice) -> slice:
@@ -81,3 +57,13 @@ def is_constant(images: Images, part: slice) -> Array:
 def require_contrast(images: Images, part: slice, problem: str) -> None:
     varied = np.repeat(~is_constant(images, part), images.channels)
     images.require(varied, f"is constant, so {problem}", part.start)
+
+
+def grey(images: Images, stack: Array) -> Array:
+    """One plane for each picture in a stack of planes."""
+    if images.channels == 1:
+        return stack
+    channels = stack.reshape(-1, images.channels, *images.shape)
+    if images.channels in (3, 4):
+        return luminance(channels, channel_axis=1)
+    return channels.mean(axis=1, dtype=images.dtype)

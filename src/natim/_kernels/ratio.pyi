@@ -1,0 +1,3 @@
+from natim._arrays import Array
+
+def ratios(references: Array, tests: Array, out: Array | None = None) -> Array: ...
