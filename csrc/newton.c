@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "inverse.h"
 #include "vecmath.h"
 
 #define PRIOR_SD 4.0
@@ -157,22 +158,9 @@ static int solve_plain(Nodes nodes, const double *power, double *theta, natim_de
  * positive definite. */
 static double invert(const natim_derivatives *at, int size, double ridge, double out[4][4])
 {
-    double determinant = 1;
     for (int j = 0; j < size; j++)
         for (int k = 0; k < size; k++) out[j][k] = at->hessian[j][k] + (j == k) * ridge;
-    for (int p = 0; p < size; p++) {
-        double pivot = out[p][p];
-        if (!(pivot > 0)) return NAN;
-        determinant *= pivot, out[p][p] = 1;
-        for (int k = 0; k < size; k++) out[p][k] /= pivot;
-        for (int j = 0; j < size; j++) {
-            if (j == p) continue;
-            double factor = out[j][p];
-            out[j][p] = 0;
-            for (int k = 0; k < size; k++) out[j][k] -= factor * out[p][k];
-        }
-    }
-    return log(determinant);
+    return invert_in_place((double *)out, size, 4);
 }
 
 static double invert_firmly(const natim_derivatives *at, int size, double *ridge, double out[4][4])

@@ -2,22 +2,21 @@
  * earlier pixels, so that sampling can run the same stages one pixel at a time. */
 #include "predictive.h"
 
-#include "student.h"
+#include "predictive_fit.h"
 
-enum { N = NATIM_NEIGHBOURS, QUADS = N / 4, F = NATIM_FEATURES };
-enum { REACH = 4, RING = REACH + 1, MARGIN = 8 };
+enum { QUADS = N / 4, REACH = 4, RING = REACH + 1, MARGIN = 8 };
 /* Pixels wait in their class's bin, so that their products can be summed in registers. */
 enum { BIN = 32 };
 /* What each row remembers: pixels, the gradient's structure tensor, and squared residuals. */
 enum { PIXEL, COSINE, SINE, ENERGY, ERROR, PLANES };
-enum { CLASS, ACTIVITY, COHERENCE, PREDICTION, WEIGHT, LINES };
+enum { WIDTH, CLASS, ACTIVITY, COHERENCE, PREDICTION, WEIGHT, LINES };
 
 typedef real quad __attribute__((vector_size(4 * sizeof(real))));
 
 typedef struct {
     student law;
-    const real *weights;
-    real scale[F], contrast2;
+    const real *weights, *cells;
+    real spread[F], contrast2;
     ptrdiff_t width, pitch, y;
     real *rings, *bins;
     real *row[PLANES][RING]; /* [plane][rows back] */
@@ -40,21 +39,25 @@ static void start(scanner *s, const natim_predictor *model, ptrdiff_t width, rea
     *s = (scanner){
         .law = student_of(&model->law),
         .weights = model->weights,
+        .cells = model->cells,
         .contrast2 = model->contrast * model->contrast,
         .width = width,
         .pitch = pitch_of(width),
         .rings = scratch,
         .bins = scratch + rows_size(width),
     };
-    memcpy(s->scale, model->scale, sizeof s->scale);
-    s->scale[0] += log(model->contrast);
+    memcpy(s->spread, model->spread, sizeof s->spread);
+    s->spread[0] += log(model->contrast);
     memset(scratch, 0, rows_size(width) * sizeof(real));
     for (int i = 0; i < LINES; i++) s->line[i] = slot(s, PLANES * RING + i);
     for (ptrdiff_t x = -REACH; x < width + REACH; x++) slot(s, TYPICAL)[x] = s->contrast2;
+    for (ptrdiff_t x = 0; x < width + LANES; x++) s->line[WIDTH][x] = 1;
 }
 
+INLINE real centre_of(const scanner *s, real pixel) { return s->cells ? s->cells[2 * (int)pixel] : pixel; }
+
 /* Above the image, the first row sees typical values, and later rows see the first row again. */
-static void begin_row(scanner *s, ptrdiff_t y, const real *pixels)
+static void begin_row(scanner *s, ptrdiff_t y, real first)
 {
     s->y = y;
     for (int p = 0; p < PLANES; p++) {
@@ -62,9 +65,18 @@ static void begin_row(scanner *s, ptrdiff_t y, const real *pixels)
         for (int back = 0; back < RING; back++)
             row[back] = back && !y ? slot(s, p >= ENERGY ? TYPICAL : ZEROS)
                                    : slot(s, p * RING + MAX(y - back, 0) % RING);
-        for (int i = 1; i <= REACH; i++) row[0][-i] = p == PIXEL && !y ? pixels[0] : row[1][0];
+        for (int i = 1; i <= REACH; i++) row[0][-i] = p == PIXEL && !y ? centre_of(s, first) : row[1][0];
     }
-    memcpy(s->row[PIXEL][0], pixels, s->width * sizeof(real));
+}
+
+static void note_pixels(const scanner *s, const real *pixels)
+{
+    real *restrict centres = s->row[PIXEL][0], *restrict widths = s->line[WIDTH];
+    if (!s->cells) memcpy(centres, pixels, s->width * sizeof(real));
+    for (ptrdiff_t x = 0; s->cells && x < s->width; x++) {
+        const real *own = s->cells + 2 * (int)pixels[x];
+        centres[x] = own[0], widths[x] = own[1];
+    }
 }
 
 static void end_row(scanner *s)
@@ -195,13 +207,22 @@ INLINE vreal describe(const scanner *s, ptrdiff_t x, vreal f[F])
     f[4] = relative(s, activity);
     f[5] = s->y ? relative(s, steps * steps / 16) : zero;
     f[6] = s->y ? relative(s, leap * leap + middle * (real)(1. / 72)) : zero;
-    f[7] = load(s->line[COHERENCE] + x);
-    f[8] = brightness;
-    f[9] = brightness * brightness;
-    f[10] = s->y ? choose(steps == 0, splat(1), zero) : zero;
-    f[11] = splat(!s->y);
+    vreal dw = west - prediction, dn = north - prediction, dc = corner - prediction, de = load(pixel[1] + x + 1) - prediction;
+    f[7] = s->y ? relative(s, (dw * dw + dn * dn + dc * dc + de * de) / 4) : zero;
+    f[8] = load(s->line[COHERENCE] + x);
+    f[9] = brightness;
+    f[10] = brightness * brightness;
+    f[11] = f[10] * brightness;
+    f[12] = f[10] * f[10];
+    f[13] = f[3] * f[3];
+    f[14] = f[3] * f[6];
+    f[15] = f[3] * f[4];
+    f[16] = f[1] * f[3];
+    f[17] = f[8] * f[4];
+    f[18] = s->y ? choose(steps == 0, splat(1), zero) : zero;
+    f[19] = splat(!s->y);
     vreal log_scale = zero;
-    for (int i = 0; i < F; i++) log_scale += s->scale[i] * f[i];
+    for (int i = 0; i < F; i++) log_scale += s->spread[i] * f[i];
     return log_scale;
 }
 
@@ -215,7 +236,8 @@ static double row_likelihood(const scanner *s)
     /* A loop of its own is short enough for the processor to overlap its turns. */
     for (ptrdiff_t x = 0; x < s->width; x += LANES) {
         vreal value = load(s->row[PIXEL][0] + x), prediction = load(s->line[PREDICTION] + x);
-        store(logs + x, vlog(cell_at(&s->law, value, prediction, load(logs + x)).probability));
+        cell c = cell_at(&s->law, value, load(s->line[WIDTH] + x), prediction, load(logs + x));
+        store(logs + x, vlog(c.probability));
     }
     if (!s->y) logs[0] = 0;
     store(logs + s->width, splat(0));
@@ -252,13 +274,15 @@ static void weigh_row(const scanner *s, natim_evidence *evidence, ptrdiff_t *nex
 {
     const student *t = &s->law;
     for (ptrdiff_t x = 0; x < s->width; x += LANES) {
-        vreal f[F + 2], variance = vexp(2 * limit_scale(t, describe(s, x, f))) + (real)(1. / 12);
-        f[F] = load(s->line[PREDICTION] + x), f[F + 1] = load(s->row[PIXEL][0] + x);
+        vreal f[NATIM_EXAMPLE_SIZE];
+        vreal variance = vexp(2 * limit_scale(t, describe(s, x, f))) + (real)(1. / 12);
+        f[EXAMPLE_PREDICTION] = load(s->line[PREDICTION] + x);
+        f[EXAMPLE_VALUE] = load(s->row[PIXEL][0] + x), f[EXAMPLE_WIDTH] = load(s->line[WIDTH] + x);
         store(s->line[WEIGHT] + x, root((t->nu + 1) / (t->nu * variance + load(s->row[ERROR][0] + x))));
         for (; *next < MIN(x + LANES, s->width); *next += evidence->stride) {
             if (evidence->count == evidence->capacity || (!s->y && !*next)) continue;
             real *example = (real *)evidence->examples + evidence->count++;
-            for (int i = 0; i < F + 2; i++) example[i * evidence->capacity] = f[i][*next - x];
+            for (int i = 0; i < NATIM_EXAMPLE_SIZE; i++) example[i * evidence->capacity] = f[i][*next - x];
         }
     }
     *next -= s->width;
@@ -291,7 +315,9 @@ static double scan(const natim_predictor *model, const void *image, ptrdiff_t wi
     for (ptrdiff_t i = 0; i < count; i++) {
         /* A row needs the residuals of REACH rows above it, and those as many rows of pixels. */
         for (y = MAX(y, rows[i] - 2 * REACH); y <= rows[i]; y++) {
-            begin_row(&s, y, (const real *)image + y * width);
+            const real *pixels = (const real *)image + y * width;
+            begin_row(&s, y, pixels[0]);
+            note_pixels(&s, pixels);
             note_gradients(&s, 0, width);
             if (y >= rows[i] - REACH) {
                 classify(&s, 0, width);
@@ -312,6 +338,19 @@ static double scan(const natim_predictor *model, const void *image, ptrdiff_t wi
     return log_likelihood;
 }
 
+/* The whole number whose cell holds `value`. */
+static real level_at(const scanner *s, ptrdiff_t levels, real value)
+{
+    if (!s->cells) return rint(MIN(MAX(value, 0), s->law.top));
+    ptrdiff_t low = 0, high = levels - 1;
+    while (low < high) {
+        ptrdiff_t middle = (low + high) / 2;
+        if (value < s->cells[2 * middle] + s->cells[2 * middle + 1] / 2) high = middle;
+        else low = middle + 1;
+    }
+    return low;
+}
+
 static void sample(const natim_predictor *model, void *image, ptrdiff_t height, ptrdiff_t width,
                    const void *noise, const void *dither, void *scratch)
 {
@@ -319,17 +358,16 @@ static void sample(const natim_predictor *model, void *image, ptrdiff_t height, 
     start(&s, model, width, scratch);
     for (ptrdiff_t y = 0; y < height; y++) {
         real *pixels = (real *)image + y * width;
-        begin_row(&s, y, pixels);
+        begin_row(&s, y, pixels[0]);
         for (ptrdiff_t x = 0, i = y * width; x < width; x++, i++) {
             classify(&s, x, x + 1);
             predict(&s, x, x + 1);
             if (isnan(pixels[x])) {
                 vreal f[F], scale = vexp(limit_scale(&s.law, describe(&s, x, f)));
                 real value = s.line[PREDICTION][x] + scale[0] * ((const real *)noise)[i];
-                pixels[x] = s.law.whole ? rint(MIN(MAX(value, 0), s.law.top))
-                                        : value + ((const real *)dither)[i];
+                pixels[x] = s.law.whole ? level_at(&s, model->levels, value) : value + ((const real *)dither)[i];
             }
-            s.row[PIXEL][0][x] = pixels[x];
+            s.row[PIXEL][0][x] = centre_of(&s, pixels[x]);
             note_gradients(&s, x, x + 1);
             note_errors(&s, x, x + 1);
         }
@@ -337,27 +375,4 @@ static void sample(const natim_predictor *model, void *image, ptrdiff_t height, 
     }
 }
 
-static double score(const natim_residual_law *law, ptrdiff_t count, const void *value,
-                    const void *prediction, const void *log_scale, void *slope, void *curvature)
-{
-    const student t = student_of(law);
-    const real *in[] = {value, prediction, log_scale};
-    double sum = 0;
-    for (ptrdiff_t i = 0; i < count; i += LANES) {
-        int lanes = (int)MIN(LANES, count - i);
-        vreal v[3] = {{0}};
-        for (int k = 0; k < 3; k++)
-            if (lanes == LANES) v[k] = load(in[k] + i);
-            else memcpy(v + k, in[k] + i, lanes * sizeof(real));
-        cell c = cell_at(&t, v[0], v[1], v[2]);
-        vreal logs = vlog(c.probability);
-        for (int j = 0; j < lanes; j++) {
-            sum += logs[j];
-            ((real *)slope)[i + j] = c.slope[j];
-            ((real *)curvature)[i + j] = c.curvature[j];
-        }
-    }
-    return sum;
-}
-
-NATIM_TABLE(natim_predictive) = {scratch_size, scan, sample, score};
+NATIM_TABLE(natim_predictive) = {scratch_size, scan, sample, fit_weights, step_spread};

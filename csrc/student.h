@@ -2,12 +2,14 @@
 #ifndef NATIM_STUDENT_H
 #define NATIM_STUDENT_H
 
+#include <float.h>
 #include <math.h>
 
 #include "predictive.h"
 #include "vecmath.h"
 
 #define MIN_SCALE 0x1p-7
+#define TINY (NATIM_BITS == 32 ? FLT_MIN : DBL_MIN)
 
 typedef struct {
     real top, nu, kept, uniform, peak, min_log_scale, max_log_scale;
@@ -79,20 +81,23 @@ typedef struct {
 } cell;
 
 /* Callers that use only the probability do not pay for the rest. */
-INLINE cell cell_at(const student *t, vreal value, vreal prediction, vreal log_scale)
+INLINE cell cell_at(const student *t, vreal value, vreal width, vreal prediction, vreal log_scale)
 {
     vreal limited = limit_scale(t, log_scale), sharpness = vexp(-limited), zero = {0};
-    vreal from = (value - prediction - (real)0.5) * sharpness, to = from + sharpness;
+    vreal from = (value - prediction - width / 2) * sharpness, to = from + width * sharpness;
+    vreal uniform = t->uniform * width;
     edge low = edge_at(t, from), high = edge_at(t, to);
     if (t->whole) {
         low.tail = choose(value == 0, zero, low.tail);
         low.flux = choose(value == 0, zero, low.flux);
         high.tail = choose(value == t->top, zero, high.tail);
         high.flux = choose(value == t->top, zero, high.flux);
+    } else {
+        uniform = choose((value < 0) | (value > t->top), splat(TINY), splat(t->uniform));
     }
     vreal inside = choose(from > 0, low.tail - high.tail,
                           choose(to < 0, high.tail - low.tail, 1 - low.tail - high.tail));
-    vreal p = t->kept * choose(inside > 0, inside, zero) + t->uniform;
+    vreal p = t->kept * choose(inside > 0, inside, zero) + uniform;
     vreal share = choose(limited == log_scale, t->kept / p, zero);
     vreal slope = (low.flux - high.flux) * share;
     vreal bend = high.flux * (1 - high.z2) / (t->nu + high.z2) - low.flux * (1 - low.z2) / (t->nu + low.z2);

@@ -1,5 +1,3 @@
-from typing import Any
-
 from natim._arrays import Array
 
 OUTLIERS: float
@@ -12,13 +10,30 @@ class Predictor:
         dof: int,
         contrast: float,
         weights: Array,
-        scale: Array,
-        dtype: Any,
+        spread: Array,
+        cells: Array | None,
+        dtype: object,
     ) -> None: ...
     def log_likelihood(self, image: Array, rows: Array) -> float: ...
     def evidence(self, image: Array, rows: Array, stride: int) -> tuple[Array, Array]: ...
     def sample(self, image: Array, noise: Array, dither: Array | None) -> None: ...
 
-def score(
-    top: float, whole: bool, dof: int, value: Array, prediction: Array, log_scale: Array
-) -> tuple[float, Array, Array]: ...
+def fit_weights(
+    products: Array,
+    each: float,
+    itemsize: int,
+    pool: Array,
+    pools: int,
+    prior: Array,
+    variances: bool,
+) -> tuple[Array, Array, float, float]: ...
+def step_spread(
+    top: float,
+    whole: bool,
+    dof: int,
+    contrast: float,
+    examples: Array,
+    each: float,
+    spread: Array,
+    prior: Array,
+) -> tuple[Array, Array, float, float, float]: ...

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from natim._arrays import Array
 from natim._models.base import Domain, Estimate, Params
 from natim._models.pixels import Pixels
 from natim._models.scale import Scale
-from natim._predictive import engine, levels, spread, weights
-from natim._predictive.levels import Cells
+from natim._predictive import engine, spread, weights
+from natim._predictive.cells import MAX_LEVELS, Cells, fine_cells, given_cells
 
 _LARGEST = 1e6  # of a parameter: far past any fit, and far from overflow in the kernels
+_EVEN = np.ones(1)
 
 
 def _table(*shape: int) -> Domain:
@@ -28,6 +29,20 @@ def _are_ends(ends: Array) -> Array:
     return (ends[..., 0] <= ends[..., -1]) & (ends.shape[-1] == 2)
 
 
+def _are_repeats(repeats: Array) -> Array:
+    return (repeats >= 1) & (repeats <= 2**32) & (repeats % 1 == 0) & (repeats.shape[-1] == 2)
+
+
+def _padded(least: float, most: float) -> Domain:
+    """A list that a batch may pad with zeros."""
+    return Domain(
+        f"from {least:g} to {most:g}",
+        lambda a: ((a >= least) | (a == 0)) & (a <= most) & (a[..., :1] > 0),
+        ndim=1,
+        optional=True,
+    )
+
+
 class Predictive:
     title = "causal prediction"
     parameters: ClassVar[Mapping[str, Domain]] = {
@@ -36,7 +51,9 @@ class Predictive:
         "weights": _table(weights.CLASSES, len(weights.NEIGHBOURS)),
         "spread": _table(len(spread.FEATURES)),
         "ends": Domain("a pair, darkest first", _are_ends, ndim=1, optional=True),
-        "gaps": Domain("positive", lambda a: (a >= 0) & (a[..., :1] > 0), ndim=1, optional=True),
+        "gaps": _padded(1e-200, 1e100),
+        "widths": _padded(2**-10, 2**20),
+        "repeats": Domain("a pair of positive whole numbers", _are_repeats, ndim=1, optional=True),
         "discrete": Domain("0 or 1", lambda flag: np.isin(flag, (0, 1)), optional=True),
     }
 
@@ -60,8 +77,8 @@ class Predictive:
         self, shape: tuple[int, int, int], scale: Scale, params: Params, rng: np.random.Generator
     ) -> Array:
         images = np.empty(shape)
-        for index, image in enumerate(images):
-            engine.sample(image, _parameters(params, index, scale, index), rng)
+        for index in range(len(images)):
+            images[index] = engine.sample(shape[1:], _parameters(params, index, scale, index), rng)
         return images
 
 
@@ -69,7 +86,7 @@ def _every_cell(scale: Scale, index: int, whole: bool) -> Cells:
     """All that the intensity scale allows."""
     low, high, step = float(scale.low[index]), float(scale.high[index]), float(scale.step[index])
     if not whole:
-        return levels.fine_cells(low, high, step)
+        return fine_cells(low, high, step)
     first = float(math.ceil(low))
     return Cells(first, step, math.ceil((high - first) / step) - 1, whole=True)
 
@@ -82,36 +99,49 @@ def _in_steps(pixels: Pixels, index: int, whole: bool) -> tuple[Array, float]:
     return image - (image - np.ceil(pixels.scale.low[index])) % step, -image.size * math.log(step)
 
 
-def _fit_one(pixels: Pixels, index: int) -> tuple[dict[str, object], ...]:
-    whole = bool(pixels.scale.whole[index])
+def _fit_one(pixels: Pixels, index: int) -> tuple[dict[str, Any], ...]:
+    least, most = pixels.least[index], pixels.most[index]
+    countable = most - least <= MAX_LEVELS * pixels.scale.step[index] and max(most, -least) <= 2**53
+    whole = bool(pixels.scale.whole[index] and countable)
     image, per_step = _in_steps(pixels, index, whole)
     found = engine.fit(image, _every_cell(pixels.scale, index, whole), pixels.threads)
-    best = found.best
+    best, cells = found.best, found.best.cells
     params = {
         "dof": best.dof,
         "contrast": best.contrast,
         "weights": best.weights,
         "spread": best.spread,
-        "ends": best.cells.ends,
-        "gaps": best.cells.gaps,
+        "ends": cells.ends,
+        "gaps": cells.gaps,
+        "widths": _EVEN if cells.widths is None else cells.widths,
+        "repeats": best.repeats,
         "discrete": int(whole),
     }
     sums = {"likelihood": found.log_likelihood + per_step, "occam": found.log_occam}
-    return dict(sums), params, {"weights": found.weights_stderr, "spread": found.spread_stderr}
+    return sums, params, {"weights": found.weights_stderr, "spread": found.spread_stderr}
 
 
-def _stack(rows: tuple[dict[str, Array], ...]) -> dict[str, Array]:
-    columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "gaps"}
-    if "gaps" in rows[0]:
-        columns["gaps"] = np.zeros((len(rows), max(len(row["gaps"]) for row in rows)))
-        for padded, row in zip(columns["gaps"], rows, strict=True):
-            padded[: len(row["gaps"])] = row["gaps"]
+def _stack(rows: tuple[dict[str, Any], ...]) -> dict[str, Array]:
+    columns = {}
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        if name in ("gaps", "widths"):
+            columns[name] = np.zeros((len(rows), max(map(len, values))))
+            for padded, value in zip(columns[name], values, strict=True):
+                padded[: len(value)] = value
+        else:
+            columns[name] = np.array(values)
     return columns
 
 
 def _parameters(params: Params, row: int, scale: Scale, index: int) -> engine.Parameters:
-    own = {name: value[row] for name, value in params.items()}
-    whole = bool(own.get("discrete", scale.whole[index]))
+    whole = bool(params["discrete"][row] if "discrete" in params else scale.whole[index])
     usual = _every_cell(scale, index, whole)
-    cells = levels.given_cells(own.get("ends", usual.ends), own.get("gaps", usual.gaps), whole)
-    return engine.Parameters(cells, own["contrast"], own["weights"], own["spread"], int(own["dof"]))
+    own = {"ends": usual.ends, "gaps": usual.gaps, "widths": _EVEN, "repeats": np.ones(2)}
+    own |= {name: value[row] for name, value in params.items()}
+    rows, columns = map(int, own["repeats"])
+    if not whole and rows * columns > 1:
+        raise ValueError("repeats must be (1, 1) for a density")
+    cells = given_cells(own["ends"], own["gaps"], own["widths"], whole)
+    contrast, dof = float(own["contrast"]), int(own["dof"])
+    return engine.Parameters(cells, contrast, own["weights"], own["spread"], dof, (rows, columns))

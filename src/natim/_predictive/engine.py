@@ -1,7 +1,7 @@
 """Fit, log likelihood and samples."""
 
 import math
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,32 +9,30 @@ from natim._arrays import Array
 from natim._kernels.predictive import OUTLIERS, Predictor
 from natim._parallel import blocks, run
 from natim._predictive import levels, spread, weights
-from natim._predictive.levels import Cells
-from natim._predictive.spread import USUAL_DOF
+from natim._predictive.cells import Cells
 
 # Each round of the fit reads about this share of the rows, but within these numbers of pixels.
 ROUNDS = ((1 / 16, 2**14, 2**16), (1 / 4, 2**15, 2**18), (1, 0, 2**21))
-EXAMPLES = 2**14
+# How many of a round's pixels the residuals' law is fitted to.
+EXAMPLES = (1, 2**12, 2**15)
 BAND_ROWS = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Parameters:
-    """In cells."""
-
+class Parameters(NamedTuple):
     cells: Cells
-    contrast: float
-    weights: Array = field(default_factory=weights.PRIOR_MEAN.copy)
-    spread: Array = field(default_factory=spread.PRIOR_MEAN.copy)
-    dof: int = USUAL_DOF
+    contrast: float  # in cells
+    weights: Array = weights.START
+    spread: Array = spread.PRIOR[0]
+    dof: int = 6
+    repeats: tuple[int, int] = (1, 1)
 
     def predictor(self, dtype: object) -> Predictor:
-        top, whole = self.cells.top, self.cells.whole
-        return Predictor(top, whole, self.dof, self.contrast, self.weights, self.spread, dtype)
+        cells = self.cells
+        law = cells.top, cells.whole, self.dof, self.contrast
+        return Predictor(*law, self.weights, self.spread, cells.table, dtype)
 
 
-@dataclass(frozen=True, eq=False)
-class Posterior:
+class Posterior(NamedTuple):
     best: Parameters
     weights_stderr: Array
     spread_stderr: Array
@@ -42,94 +40,133 @@ class Posterior:
     log_occam: float
 
 
-def fit(image: Array, cells: Cells, threads: int = 1) -> Posterior:
+def fit(image: Array, possible: Cells, threads: int = 1) -> Posterior:
     """Alternate between the weights and the residuals' law, on more and more of the image."""
-    cells, levels_prior = levels.fit_levels(image, cells) if cells.whole else (cells, 0.0)
-    positions = cells.positions(image)
-    contrast, log_occam = _fit_contrast(positions, cells.top)
-    best = Parameters(cells, contrast)
-    rounding = 100 * float(np.finfo(positions.dtype).eps)
-    for turn, (share, least, most) in enumerate(ROUNDS):
-        last = turn == len(ROUNDS) - 1
-        rows = _bands(positions.shape, min(max(share * image.size, least), most))
-        products, examples = _collect(best, positions, rows, threads)
-        products *= len(image) / len(rows)
-        linear = weights.fit_weights(products, image.size, rounding, choose=last)
-        # The first residuals come from the prior's weights, and would mislead.
-        if turn:
-            law = spread.fit_spread(examples, image.size, cells, contrast, best.spread, best.dof)
-            best = replace(best, spread=law.value, dof=law.dof)
-        best = replace(best, weights=linear.value)
-    log_occam += levels_prior + linear.log_occam + law.log_occam
-    likelihood = _log_likelihood(positions, best, threads)
-    return Posterior(best, linear.stderr, law.stderr, likelihood, log_occam)
+    cells, repeats, log_occam, uneven = possible, (1, 1), 0.0, None
+    if possible.whole:
+        repeats, repeats_prior = levels.fit_repeats(image)
+        image = image[:: repeats[0], :: repeats[1]]
+        histogram = levels.histogram(image)
+        cells, levels_prior = levels.fit_levels(*histogram, possible)
+        uneven = levels.fit_widths(*histogram, cells)
+        # The widths are even or uneven with equal odds.
+        log_occam = repeats_prior + levels_prior - math.log(2)
+    indices, n = cells.indices(image), image.size
+    contrast, contrast_prior = _fit_contrast(indices, cells.top)
+    best = Parameters(cells, contrast, repeats=repeats)
+    first, second, last = (_bands(image.shape, *limits) for limits in ROUNDS)
+
+    # The first residuals come from the prior's weights, and would mislead the law.
+    sums, _ = _collect(best, indices, first, EXAMPLES[0], threads)
+    best = best._replace(
+        weights=weights.first_weights(sums, 1, indices.itemsize, len(first) * image.shape[1])
+    )
+    sums, examples = _collect(best, indices, second, EXAMPLES[1], threads)
+    law = spread.fit_spread(examples, n, cells, contrast, best.spread, best.dof)
+    linear = weights.first_weights(sums, 1, indices.itemsize, len(second) * image.shape[1])
+    best = best._replace(weights=linear, spread=law.value, dof=law.dof)
+
+    if uneven:
+        trial = best._replace(cells=uneven[0])
+        gain = _scan(trial, indices, first, threads) - _scan(best, indices, first, threads)
+        if gain * len(image) / len(first) + uneven[1] > 0:
+            best, log_occam = trial, log_occam + uneven[1]
+
+    sums, examples = _collect(best, indices, last, EXAMPLES[2], threads)
+    law = spread.fit_spread(examples, n, best.cells, contrast, best.spread, best.dof)
+    final = weights.fit_weights(sums, len(image) / len(last), indices.itemsize, n)
+    best = best._replace(weights=final.value, spread=law.value, dof=law.dof)
+    log_occam += contrast_prior + final.log_occam + law.log_occam
+    likelihood = _log_likelihood(indices, best, threads)
+    return Posterior(best, final.stderr, np.sqrt(law.variance), likelihood, log_occam)
 
 
-def log_likelihood(image: Array, parameters: Parameters, threads: int = 1) -> float:
+def log_likelihood(image: Array, given: Parameters, threads: int = 1) -> float:
     """A log probability for whole numbers, and else a log density in the image's own units."""
-    cells = parameters.cells
-    if not cells.allow(image):
+    cells, small = given.cells, image[:: given.repeats[0], :: given.repeats[1]]
+    if small.size < image.size and np.any(_enlarge(small, given.repeats, image.shape) != image):
         return -math.inf
-    return _log_likelihood(cells.positions(image), parameters, threads)
+    if cells.whole and not cells.hold(levels.histogram(small)[0]):
+        return -math.inf
+    indices = cells.indices(small)
+    return (
+        _log_likelihood(indices, given, threads) if 0 <= indices[0, 0] <= cells.last else -math.inf
+    )
 
 
-def _log_likelihood(positions: Array, parameters: Parameters, threads: int) -> float:
-    cells, predictor = parameters.cells, parameters.predictor(positions.dtype)
-    parts = _parts(np.arange(len(positions), dtype=np.int64), positions.shape[1])
-    total = sum(run(lambda rows: predictor.log_likelihood(positions, rows), parts, threads))
-    jacobian = 0 if cells.whole else positions.size * math.log(cells.size)
+def sample(shape: tuple[int, ...], given: Parameters, rng: np.random.Generator) -> Array:
+    cells = given.cells
+    small = tuple(-(-side // count) for side, count in zip(shape, given.repeats, strict=True))
+    indices = np.full(small, np.nan)
+    outliers = rng.choice(indices.size, rng.binomial(indices.size, OUTLIERS), replace=False)
+    draws = rng.random(len(outliers)) * (cells.top + cells.whole)
+    if cells.table is not None:
+        draws = cells.table[:, 1].cumsum().searchsorted(draws)
+    indices.flat[outliers] = draws
+    indices[0, 0] = rng.random() * (cells.last + cells.whole)
+    dither = None if cells.whole else rng.uniform(-0.5, 0.5, small)
+    if cells.whole:
+        np.floor(indices, out=indices)
+    given.predictor(np.float64).sample(indices, rng.standard_t(given.dof, small), dither)
+    return _enlarge(cells.values(indices), given.repeats, shape)
+
+
+def _enlarge(small: Array, repeats: tuple[int, int], shape: tuple[int, ...]) -> Array:
+    for axis, count in enumerate(repeats):
+        if count > 1:
+            small = small.take(np.arange(shape[axis]) // count, axis)
+    return small
+
+
+def _log_likelihood(indices: Array, given: Parameters, threads: int) -> float:
+    cells, total = given.cells, _scan(given, indices, np.arange(len(indices)), threads)
+    jacobian = 0 if cells.whole else indices.size * math.log(cells.size)
     return min(total, 0) + cells.log_uniform() - jacobian
 
 
-def sample(out: Array, parameters: Parameters, rng: np.random.Generator) -> None:
-    cells, shape = parameters.cells, out.shape
-    uniform = rng.random(shape) < OUTLIERS
-    uniform[0, 0] = True
-    draws = rng.random(np.count_nonzero(uniform)) * (cells.top + cells.whole)
-    positions = np.full(shape, np.nan)
-    positions[uniform] = np.floor(draws) if cells.whole else draws
-    dither = None if cells.whole else rng.uniform(-0.5, 0.5, shape)
-    noise = rng.standard_t(parameters.dof, shape)
-    parameters.predictor(np.float64).sample(positions, noise, dither)
-    out[...] = cells.values(positions)
-
-
-def _fit_contrast(positions: Array, top: float) -> tuple[float, float]:
+def _fit_contrast(indices: Array, top: float) -> tuple[float, float]:
     """The usual gradient where there is one, to the nearest half octave, and its log prior."""
-    stride = math.isqrt(positions.size // 2**12) | 1
-    here, above, left = (
-        positions[y::stride, x::stride][
-            : (len(positions) - 2) // stride + 1, : (positions.shape[1] - 2) // stride + 1
-        ]
-        for y, x in ((1, 1), (0, 1), (1, 0))
-    )
-    gradient = np.hypot(here - above, here - left)
-    logs = np.log2(gradient[gradient >= 1])
-    half_octaves = round(2 * float(logs.mean())) if len(logs) else 0
+    stride = math.isqrt(indices.size // 2**12) | 1
+    this, before = slice(1, None, stride), slice(0, -1, stride)
+    here = indices[this, this]
+    squares = (here - indices[before, this]) ** 2 + (here - indices[this, before]) ** 2
+    logs = np.log2(squares[squares >= 1])
+    half_octaves = round(float(logs.sum()) / max(len(logs), 1))
     return 2 ** (half_octaves / 2), -math.log(2 + round(2 * math.log2(max(top, 1))))
 
 
-def _bands(shape: tuple[int, ...], pixels: float) -> Array:
-    """Rows that hold about `pixels` pixels, in bands spread evenly down the image."""
+def _bands(shape: tuple[int, ...], share: float, least: int, most: int) -> Array:
+    """Rows in bands spread evenly down the image; see ROUNDS."""
     height, width = shape
-    count = math.ceil(pixels / (width * BAND_ROWS))
+    count = math.ceil(min(max(share * height * width, least), most) / (width * BAND_ROWS))
     if count * BAND_ROWS > 0.6 * height:
-        return np.arange(height, dtype=np.int64)
+        return np.arange(height)
     starts = ((np.arange(count) + 0.5) * height / count - BAND_ROWS / 2).astype(np.int64)
     return (starts[:, None] + np.arange(BAND_ROWS)).ravel()
 
 
 def _parts(rows: Array, width: int) -> list[Array]:
     # Each part rereads the eight rows above it.
+    rows = rows.astype(np.int64, copy=False)
     return [rows[part] for part in blocks(len(rows), width, group=64)]
 
 
-def _collect(best: Parameters, positions: Array, rows: Array, threads: int) -> tuple[Array, Array]:
-    width, predictor = positions.shape[1], best.predictor(positions.dtype)
-    stride = max(1, len(rows) * width // EXAMPLES)
+def _scan(given: Parameters, indices: Array, rows: Array, threads: int) -> float:
+    predictor, parts = given.predictor(indices.dtype), _parts(rows, indices.shape[1])
+    return sum(run(lambda part: predictor.log_likelihood(indices, part), parts, threads))
+
+
+def _collect(
+    given: Parameters, indices: Array, rows: Array, examples: int, threads: int
+) -> tuple[Array, Array]:
+    width, predictor = indices.shape[1], given.predictor(indices.dtype)
+    stride = max(1, len(rows) * width // examples)
     # Examples must come from every column and every place in a block of 8 × 8.
     while math.gcd(stride, 2 * width) > 1:
         stride += 1
     parts = _parts(rows, width)
-    found = run(lambda part: predictor.evidence(positions, part, stride), parts, threads)
-    return sum(pair[0] for pair in found), np.concatenate([pair[1] for pair in found], axis=1)
+    found = run(lambda part: predictor.evidence(indices, part, stride), parts, threads)
+    products = found[0][0]
+    for more, _ in found[1:]:
+        products += more
+    return products, np.concatenate([pair[1] for pair in found], axis=1)

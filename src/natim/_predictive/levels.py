@@ -1,136 +1,100 @@
-"""Pixel values as cells: the positions 0 … top on which the kernels work."""
+"""What a whole-number image shows before any prediction: its levels, and repeated pixels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from natim._arrays import Array
 from natim._parallel import blocks
+from natim._predictive.cells import MAX_TABLE, Cells, steps_from
 
-# A density is resolved to this share of a step, which bounds what a flat region can earn.
-CELLS_PER_STEP = 256
-# Up to here single precision holds a cell's probability to about one part in 10⁴.
-SINGLE_LEVELS = 1024
-# Past this, double precision cannot: the levels in use are listed instead.
-MAX_LEVELS = 2**36
-MAX_TABLE = 2**16
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """Cell i is centred on `origin + i * size`, or on `palette[i]` if there is a palette."""
-
-    origin: float
-    size: float
-    top: float
-    whole: bool
-    palette: Array | None = None
-
-    @property
-    def dtype(self) -> type:
-        return np.float32 if self.whole and self.top < SINGLE_LEVELS else np.float64
-
-    @property
-    def ends(self) -> Array:
-        return self.values(np.array([0, self.top]))
-
-    @property
-    def gaps(self) -> Array:
-        return np.array([self.size]) if self.palette is None else np.diff(self.palette)
-
-    def allow(self, image: Array) -> bool:
-        """Whether `image` is possible. A density confines only the first pixel."""
-        darkest, brightest = self.ends
-        if not self.whole:
-            return bool(darkest <= image[0, 0] <= brightest + self.size / 2)
-        used = _histogram(image)[0]
-        if self.palette is not None:
-            return bool(np.isin(used, self.palette).all())
-        return (
-            darkest <= used[0]
-            and used[-1] <= brightest
-            and not np.any((used - darkest) % self.size)
-        )
-
-    def log_uniform(self) -> float:
-        """The log probability of the first pixel, which nothing predicts."""
-        return -math.log(self.top + self.whole)
-
-    def positions(self, image: Array) -> Array:
-        out = np.empty(image.shape, self.dtype)
-        table = None
-        if self.palette is not None and self.palette[-1] - self.origin < MAX_TABLE * self.size:
-            grid = np.arange(self.origin, self.palette[-1] + self.size / 2, self.size)
-            table = np.searchsorted(self.palette, grid - self.size / 2).astype(self.dtype)
-        for part in blocks(*image.shape):
-            if self.palette is not None and table is None:
-                out[part] = np.searchsorted(self.palette, image[part])
-                continue
-            steps = np.subtract(image[part], self.origin, dtype=np.float64)
-            if self.size != 1:
-                steps /= self.size
-            out[part] = steps if table is None else table[steps.astype(np.intp)]
-        return out
-
-    def values(self, positions: Array) -> Array:
-        if self.palette is None:
-            return self.origin + self.size * positions
-        return self.palette[positions.astype(np.intp)]
+# Widths are multiples of this, so that single precision holds the cells' edges exactly.
+WIDTH_STEP = 1 / 64
+# The prior standard deviations of a log width, among which the evidence chooses.
+WIDTH_SPREADS = np.array([0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6])
+_SMOOTHING = np.exp(-((np.arange(-8, 9) / 2.5) ** 2) / 2)
+_SMOOTHING /= _SMOOTHING.sum()
 
 
-def fine_cells(low: float, high: float, step: float) -> Cells:
-    size = max(step / CELLS_PER_STEP, (high - low) / MAX_LEVELS)
-    return Cells(low, size, (high - low) / size, whole=False)
+def histogram(image: Array) -> tuple[Array, Array]:
+    """The distinct values, as doubles, and how often each occurs."""
+    darkest = float(image.min())
+    span = float(image.max()) - darkest
+    if span >= min(MAX_TABLE, 16 * image.size) or abs(darkest) > 2**53:
+        levels, counts = np.unique(image, return_counts=True)
+        return levels.astype(np.float64), counts
+    counts = np.zeros(int(span) + 1, np.intp)
+    for part in blocks(*image.shape):
+        counts += np.bincount(steps_from(image[part], darkest).ravel(), minlength=len(counts))
+    used = counts.nonzero()[0]
+    return darkest + used, counts[used]
 
 
-def given_cells(ends: Array, gaps: Array, whole: bool) -> Cells:
-    """The inverse of `Cells.ends` and `Cells.gaps`. Zeros in `gaps` are padding."""
-    darkest, span, gaps = float(ends[0]), float(ends[1] - ends[0]), gaps[gaps > 0]
-    if whole and (darkest % 1 or np.any(gaps % 1)):
-        raise ValueError("with discrete=1, ends and gaps must be whole numbers")
-    if whole and len(gaps) > 1 and gaps.sum() == span:
-        return Cells(darkest, 1, len(gaps), whole, darkest + np.cumsum(np.r_[0, gaps]))
-    top = span / gaps[0]
-    if len(gaps) > 1 or (top % 1 if whole else top < 1):
-        raise ValueError("gaps must lead from one of the ends to the other, or be one that repeats")
-    if top > 2 * MAX_LEVELS:
-        raise ValueError("gaps is too fine: at most 2^37 of them may lie between the ends")
-    return Cells(darkest, float(gaps[0]), float(top), whole)
-
-
-def fit_levels(image: Array, possible: Cells) -> tuple[Cells, float]:
-    """The levels that a whole-number image uses, out of the `possible`, and their log prior.
+def fit_levels(levels: Array, counts: Array, possible: Cells) -> tuple[Cells, float]:
+    """Cells for a histogram's levels, out of the `possible`, and their log prior.
 
     The prior draws the darkest and brightest uniformly. Between them, with equal odds, come
     either even steps of some size g, with prior 1/(g(g + 1)), or a list of uniform length.
     """
-    levels, counts = _histogram(image)
-    darkest, span = float(levels[0]), float(levels[-1] - levels[0])
-    ends, step = 2 * possible.log_uniform(), possible.size
-    if span == 0:
+    darkest, step, ends = float(levels[0]), possible.size, 2 * possible.log_uniform()
+    if len(levels) == 1:
         return Cells(darkest, step, 0, whole=True), ends
-    levels_in_steps, span = (levels - darkest) / step, span / step
-    inner = np.arange(len(levels) - 2)
-    listed = -math.log(span) - float(np.log((span - 1 - inner) / (inner + 1)).sum())
-    if span < MAX_LEVELS:
-        size = int(np.gcd.reduce(np.diff(levels_in_steps).astype(np.int64)))
-        even = -math.log(size * (size + 1))
-        # With a list, each level takes over the probability of the gaps beside it.
-        if counts @ np.log(np.gradient(levels_in_steps) / size) + listed <= even:
-            return Cells(darkest, size * step, span / size, whole=True), ends + even
-    return Cells(darkest, 1, len(levels) - 1, whole=True, palette=levels), ends + listed
+    gaps, span = (levels[1:] - levels[:-1]) / step, float(levels[-1] - darkest) / step
+    size, inner = int(np.gcd.reduce(gaps.astype(np.int64))), np.arange(1, len(gaps))
+    even = _log_prior(size)
+    listed = -math.log(span) - float(np.log((span - inner) / inner).sum())
+    # With a list, each level takes over the probability of the gaps beside it.
+    if counts[1:-1] @ np.log((gaps[1:] + gaps[:-1]) / (2 * size)) + listed <= even:
+        return Cells(darkest, size * step, span / size, whole=True), ends + even
+    return Cells(darkest, 1, len(gaps), whole=True, palette=levels), ends + listed
 
 
-def _histogram(image: Array) -> tuple[Array, Array]:
-    """The distinct values, as doubles, and how often each occurs."""
-    darkest = float(image.min())
-    span = float(image.max()) - darkest
-    if span >= min(MAX_TABLE, 16 * image.size):
-        return np.unique(image.astype(np.float64, copy=False), return_counts=True)
-    counts = np.zeros(int(span) + 1, np.intp)
-    for part in blocks(*image.shape):
-        steps = np.subtract(image[part], darkest, dtype=np.float64).astype(np.intp)
-        counts += np.bincount(steps.ravel(), minlength=len(counts))
-    used = np.flatnonzero(counts)
-    return darkest + used, counts[used]
+def fit_widths(levels: Array, counts: Array, cells: Cells) -> tuple[Cells, float] | None:
+    """Cells as uneven as the histogram's comb, and their log Occam factor; None if it has none.
+
+    Tone curves and colour conversions send more of the original values to some levels than to the
+    next. Each log count, less the smoothed ones, measures a log width with variance 1/count.
+    """
+    if not len(_SMOOTHING) < cells.last < min(MAX_TABLE, counts.sum() / 16):
+        return None
+    seen = np.full(int(cells.last) + 1, 0.5)
+    seen[cells.indices(levels[None])[0].astype(np.intp)] += counts
+    seen = seen[1:-1]  # the ends also hold the tails
+    comb = np.log(seen)
+    comb -= _smooth(comb)
+    comb -= np.log(_smooth(np.exp(comb)))
+    ratio = seen * WIDTH_SPREADS[:, None] ** 2
+    logs = comb * ratio / (1 + ratio)
+    # The counts say a little less than the pixels do, which also see where the cells lie.
+    log_occam = -(np.log1p(2 * ratio) + (logs / WIDTH_SPREADS[:, None]) ** 2).sum(axis=1) / 2
+    gain = (comb**2 - (comb - logs) ** 2) @ seen / 2 + log_occam
+    best = int(gain.argmax())
+    if gain[best] <= 0:
+        return None
+    widths = np.maximum(np.rint(np.exp(logs[best]) / WIDTH_STEP), 1) * WIDTH_STEP
+    return replace(cells, widths=widths), float(log_occam[best]) - math.log(len(WIDTH_SPREADS))
+
+
+def fit_repeats(image: Array) -> tuple[tuple[int, int], float]:
+    """How often each row and each column repeats, as in an enlargement, and the log prior."""
+    rows, columns = _repeat(image), _repeat(image.T)
+    return (rows, columns), _log_prior(rows) + _log_prior(columns)
+
+
+def _repeat(image: Array) -> int:
+    if (image[0] != image[1 % len(image)]).any():
+        return 1
+    changes = 1 + np.flatnonzero((image[1:] != image[:-1]).any(axis=1))
+    return int(np.gcd.reduce(changes)) or len(image)
+
+
+def _log_prior(count: int) -> float:
+    """Sums to one over 1, 2, 3, …"""
+    return -math.log(count * (count + 1))
+
+
+def _smooth(values: Array) -> Array:
+    reach = len(_SMOOTHING) // 2
+    padded = values.take(np.arange(-reach, len(values) + reach), mode="clip")
+    return np.convolve(padded, _SMOOTHING, "valid")
