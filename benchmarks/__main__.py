@@ -3,10 +3,9 @@
 import argparse
 import re
 import time
-import tracemalloc
 
 import natim._cache
-from benchmarks.harness import all_cases, make_input
+from benchmarks.harness import all_cases, make_input, peak_bytes
 
 
 def clock(run):
@@ -26,15 +25,6 @@ def best_times(runs, budget):
                     seconds = clock(run)
                     best[i], spent[i] = min(best[i], seconds), spent[i] + seconds
     return best
-
-
-def peak_bytes(run):
-    tracemalloc.start()
-    try:
-        run()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def ratio(rival, value, sign):

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pkgutil
+import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -87,3 +88,12 @@ def make_input(spec):
     if dtype != "u8":
         image += rng.random(image.shape, image.dtype)
     return np.repeat(image, 2, axis=-1)[..., ::2] if "strided" in flags else image
+
+
+def peak_bytes(run):
+    tracemalloc.start()
+    try:
+        run()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

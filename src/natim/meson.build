@@ -1,22 +1,30 @@
-package = py.get_install_dir() / 'natim'
+directives = 'boundscheck=False,wraparound=False,cdivision=True'
+modules = {
+  '_kernels/core': [],
+  'cython_api': kernels['d4'] + kernels['radial'] + kernels['spline'] + kernels['newton'],
+}
+foreach family, variants : kernels
+  modules += {'_kernels/' + family: variants}
+endforeach
 
 sources_only = ['meson.build']
-foreach name : ['core'] + families
+foreach path, variants : modules
   py.extension_module(
-    name, '_kernels' / name + '.pyx',
-    cython_args: ['-X', 'boundscheck=False,wraparound=False,cdivision=True', '-I', meson.project_source_root() / 'src'],
+    fs.name(path), path + '.pyx',
+    cython_args: ['-X', directives, '-I', meson.project_source_root() / 'src'],
     include_directories: headers,
-    link_with: kernels.get(name, []),
+    link_with: variants,
     dependencies: libm,
-    subdir: 'natim/_kernels',
+    subdir: fs.parent('natim' / path),
     install: true,
   )
-  sources_only += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']
+  # cython_api.pxd alone is public.
+  sources_only += [path + '.pyx', '_kernels' / fs.name(path) + '.pxd']
 endforeach
 
 install_subdir(
   '.',
-  install_dir: package,
+  install_dir: py.get_install_dir() / 'natim',
   install_tag: 'python-runtime',
   strip_directory: true,
   exclude_files: sources_only,
