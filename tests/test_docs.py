@@ -1,0 +1,45 @@
+"""The manual's examples run, its links lead somewhere, and its reference is current."""
+
+import re
+import runpy
+from pathlib import Path
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = {p.name: p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def examples(name):
+    return re.findall(r"^```python\n(.*?)^```", PAGES[name].read_text("utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize("name", filter(examples, PAGES))
+def test_examples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    names = {"__name__": "__main__"}
+    for example in examples(name):
+        exec(compile(example, name, "exec"), names)
+    plt.close("all")
+    assert "natim" in names
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_to_files(name):
+    text = re.sub(r"```.*?```|`[^`]*`", "", PAGES[name].read_text("utf-8"), flags=re.S)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+    assert [t for t in targets if not (PAGES[name].parent / t).exists()] == []
+
+
+def test_the_reference_matches_the_docstrings():
+    script = runpy.run_path(ROOT / "docs" / "reference.py")
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "run docs/reference.py"
+
+
+@pytest.mark.parametrize(("script", "words"), [("quickstart", "best: FP"), ("table1", "-363409")])
+def test_scripts_run(script, words, capsys):
+    runpy.run_path(ROOT / "examples" / f"{script}.py", run_name="__main__")
+    assert words in capsys.readouterr().out
