@@ -1,0 +1,88 @@
+"""Threads, forks, interrupts, caches and failed allocations."""
+
+import multiprocessing
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import natim
+from natim import _cache, _parallel
+from tests import inputs
+from tests.jobs import JOBS
+
+IMAGES = [128 + 20 * inputs.field((24 + i, 40 - i), 2, i) for i in range(8)]
+
+
+def every_job(image, workers=1):
+    return np.concatenate([np.ravel(job(image, workers=workers)) for job in JOBS.values()])
+
+
+def test_eight_threads_at_once_while_the_cache_turns_over(isa, monkeypatch):
+    expected = [every_job(image) for image in IMAGES]
+    _cache.clear()
+    monkeypatch.setattr(_cache, "MAX_ENTRIES", 5)
+    with ThreadPoolExecutor(8) as pool:
+        for result, wanted in zip(pool.map(every_job, IMAGES * 2), expected * 2, strict=True):
+            assert_array_equal(result, wanted)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_call_after_fork():
+    image = 128 + 20 * inputs.field((370, 360), 2, 0).astype(np.float32)
+    expected = every_job(image, workers=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(every_job, (image, 2)).get(300), expected)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_ctrl_c_stops_a_long_batch_and_its_threads(workers):
+    hours_of_work = np.broadcast_to(inputs.field((128, 128), 2, 0), (10**7, 128, 128))
+    before = threading.active_count()
+    timer = threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            timer.start()
+            natim.compare(hours_of_work, workers=workers)
+    finally:
+        timer.join()
+        signal.signal(signal.SIGINT, handler)
+    assert threading.active_count() == before
+
+
+def test_the_first_error_of_a_batch_is_the_one_raised():
+    def job(index):
+        if index >= 20:
+            raise ValueError(index)
+
+    with pytest.raises(ValueError, match="20"):
+        _parallel.run(job, range(100), 4)
+
+
+def test_the_cache_stays_within_its_bytes(monkeypatch):
+    _cache.clear()
+    monkeypatch.setattr(_cache, "MAX_BYTES", 2**17)
+    for side in range(40, 140, 3):
+        natim.shift_slope(inputs.field((side, 90), 2, 0), 1)
+        assert 0 < sum(size for _, size in _cache._entries.values()) <= 2**17
+
+
+@pytest.mark.parametrize("job", [natim.d4, natim.spline_bands, natim.scramble_phase])
+def test_a_failed_allocation_is_a_memory_error(job):
+    with pytest.raises(MemoryError):
+        job(np.broadcast_to(1.0, (2**22, 2**12, 2**12)))
+
+
+def test_import_loads_only_numpy_and_scipy_fft():
+    script = (
+        "import sys, numpy, scipy.fft; before = set(sys.modules); import natim; "
+        "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert {name for name in loaded.split() if name not in sys.stdlib_module_names} == {"natim"}
