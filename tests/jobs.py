@@ -35,7 +35,7 @@ STATISTICS = {
     "radial_mean": lambda x, **k: natim.radial_mean(x, **k).power,
     "radial_spectrum": lambda x, **k: natim.radial_spectrum(x, **k).power,
     "spectral_slope": lambda x, **k: natim.spectral_slope(x, **k).beta,
-    "autocorrelation": natim.autocorrelation,
+    "autocorrelation": lambda x, **k: natim.autocorrelation(x, **k),
     "band_moments": lambda x, **k: natim.band_moments(x, **k).third,
     "second_order": _observer("second_order"),
     "third_moment": _observer("third_moment"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -25,6 +25,7 @@ def assert_close(actual, expected, error=1e-7):
 @settings(max_examples=settings.default.max_examples // 5)
 @given(inputs.images(dtypes=any_type))
 def test_storage_changes_nothing_and_the_input_stays(isa, name, image):
+    assume(name != "set_slope" or min(image.shape) >= 24)  # a few rings cannot take every slope
     before = image.copy()
     single = image.dtype.kind == "f" and image.itemsize <= 4
     plain = np.array(image, np.float32 if single else float, order="C")
@@ -45,7 +46,7 @@ def test_a_batch_is_its_images_one_by_one(name):
 
 
 @each_job
-@pytest.mark.parametrize("shape", [(400, 371), (70, 48, 48)])
+@pytest.mark.parametrize("shape", [(400, 371), (20, 96, 96)])
 def test_workers_change_no_bit(name, shape):
     image = photo(shape, np.float32)
     assert_array_equal(JOBS[name](image, workers=3), JOBS[name](image))
@@ -58,14 +59,18 @@ def test_workers_change_no_bit(name, shape):
         (np.ones((16, 16, 3)), "channel_axis.*luminance"),
         (np.ones((16, 7)), "too small"),
         (np.ones((0, 16)), "empty"),
-        (np.broadcast_to(np.float32(1), (2**17, 2**17)), "too large"),
     ],
 )
 def test_bad_shapes_are_refused(name, image, cause):
-    if cause == "too large" and name in ("second_order", "third_moment"):
-        return  # these jobs' test images are made here
     with pytest.raises(ValueError, match=cause):
         JOBS[name](image)
+
+
+# The observers' jobs would first make a test image of this size.
+@pytest.mark.parametrize("name", [n for n in JOBS if n not in ("second_order", "third_moment")])
+def test_the_size_limit(name):
+    with pytest.raises(ValueError, match="too large"):
+        JOBS[name](np.broadcast_to(np.float32(1), (2**17, 2**17)))
 
 
 @pytest.mark.parametrize("name", STATISTICS)

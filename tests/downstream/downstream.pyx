@@ -1,8 +1,9 @@
+# cython: boundscheck=False
 """Another project's module, which calls every function of natim's Cython API without the GIL."""
 
 import numpy as np
 
-from natim cimport cython_api as api
+from natim cimport cython_api as nt
 from natim.cython_api cimport real
 
 
@@ -13,46 +14,46 @@ cdef Py_ssize_t checked(Py_ssize_t status) except -1 nogil:
     return status
 
 
-def d4(const real[:, ::1] x, api.D4Layout layout, int levels, bint inverse):
+def d4(const real[:, ::1] x, nt.D4Layout layout, int levels, bint inverse):
     cdef Py_ssize_t height = x.shape[0], width = x.shape[1]
     cdef real[:, ::1] out = np.empty_like(x)
-    size = checked(api.d4_work_size(height, width, layout, levels))
+    size = checked(nt.d4_work_size(height, width, layout, levels))
     cdef real[::1] work = np.empty_like(x, shape=size)
     with nogil:
         if inverse:
-            checked(api.inverse_d4(&x[0, 0], &out[0, 0], height, width, layout, levels, &work[0]))
+            checked(nt.inverse_d4(&x[0, 0], &out[0, 0], height, width, layout, levels, &work[0]))
         else:
-            checked(api.d4(&x[0, 0], &out[0, 0], height, width, layout, levels, &work[0]))
+            checked(nt.d4(&x[0, 0], &out[0, 0], height, width, layout, levels, &work[0]))
     return np.asarray(out)
 
 
 def radial_mean(
-    const real[:, ::1] spectrum, Py_ssize_t height, Py_ssize_t width, api.SpectrumLayout layout
+    const real[:, ::1] spectrum, Py_ssize_t height, Py_ssize_t width, nt.SpectrumLayout layout
 ):
-    cdef char[::1] rings = np.empty(checked(api.rings_bytes(height, width)), np.int8)
-    cdef double[::1] work = np.empty(api.radial_work_size(height, width))
+    cdef char[::1] rings = np.empty(checked(nt.rings_bytes(height, width)), np.int8)
+    cdef double[::1] work = np.empty(nt.radial_work_size(height, width))
     cdef double[:, ::1] out = np.empty((3, min(height, width) // 2))
     with nogil:
-        checked(api.prepare_rings(&rings[0], height, width, &out[0, 0], &out[1, 0], &work[0]))
-        checked(api.radial_mean(&rings[0], &spectrum[0, 0], layout, &out[2, 0], &work[0]))
+        checked(nt.prepare_rings(&rings[0], height, width, &out[0, 0], &out[1, 0], &work[0]))
+        checked(nt.radial_mean(&rings[0], &spectrum[0, 0], layout, &out[2, 0], &work[0]))
     return np.asarray(out)
 
 
 def spline_band(const real[:, ::1] spectrum, Py_ssize_t width, int levels, int band):
     cdef Py_ssize_t height = spectrum.shape[0]
-    size = checked(api.spline_gains_size(height, width, levels))
+    size = checked(nt.spline_gains_size(height, width, levels))
     cdef real[::1] gains = np.empty_like(spectrum, shape=size)
     cdef real[:, ::1] out = np.empty_like(spectrum)
     cdef double[::1] energies = np.empty(levels + 1)
     with nogil:
-        checked(api.prepare_spline(&gains[0], height, width, levels))
-        checked(api.spline_filter(&gains[0], height, width, levels, band, &spectrum[0, 0], &out[0, 0]))
-        checked(api.spline_energies(&gains[0], height, width, levels, &spectrum[0, 0], &energies[0]))
+        checked(nt.prepare_spline(&gains[0], height, width, levels))
+        checked(nt.spline_filter(&gains[0], height, width, levels, band, &spectrum[0, 0], &out[0, 0]))
+        checked(nt.spline_energies(&gains[0], height, width, levels, &spectrum[0, 0], &energies[0]))
     return np.asarray(out), np.asarray(energies)
 
 
 def fit_power_law(const double[::1] squares, const double[::1] log_k, const double[::1] count):
-    cdef api.PowerLaw fit
+    cdef nt.PowerLaw fit
     with nogil:
-        checked(api.fit_power_law(&squares[0], &log_k[0], &count[0], squares.shape[0], &fit))
+        checked(nt.fit_power_law(&squares[0], &log_k[0], &count[0], squares.shape[0], &fit))
     return fit
