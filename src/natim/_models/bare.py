@@ -68,14 +68,14 @@ def fit_power_law(
     count = _non_negative(1.0 if counts is None else counts, "counts")
     if count.shape not in (k.shape, ()):
         raise ValueError(f"counts has shape {count.shape}, but k has {k.shape}")
-    count = (count * (k > 0)).ravel()
-    used = count > 0
-    log_k = np.log(k.ravel(), out=np.zeros(k.size), where=used)
-    if not log_k.min(where=used, initial=math.inf) < log_k.max(where=used, initial=-math.inf):
+    count = np.where(k > 0, count, 0).ravel()
+    spectra, left_out = Images(power.reshape(-1, k.size), None, batch, None, "power"), count == 0
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        log_k, sums = np.log(k.ravel()), spectra.raw * count
+    log_k[left_out], sums[:, np.flatnonzero(left_out)] = log_k[left_out.argmin()], 0
+    if not log_k.min() < log_k.max():
         raise ValueError("k must hold at least two different positive frequencies")
 
-    spectra = Images(power.reshape(-1, k.size), None, batch, None, "power")
-    sums = np.multiply(spectra.raw, count, out=np.zeros(spectra.raw.shape), where=used)
     unit = sums.max(axis=1)
     spectra.require(np.isfinite(unit), "holds NaN or infinity")
     spectra.require(sums.min(axis=1) >= 0, "holds negative values: pass squared coefficients")

@@ -102,8 +102,8 @@ class Pixels:
         origin = self.raw[:, 0, 0].astype(float)
         source = self._levels() if self.raw.dtype == np.uint8 else (self._rows(), None)
         total, *others = self._sweep(kernel.survey, *source, origin)
-        with np.errstate(invalid="ignore", over="ignore"):
-            for part in others:
+        for part in others:
+            with np.errstate(invalid="ignore", over="ignore"):
                 total[:, 1] = np.maximum(total[:, 1], part[:, 1])
                 total[:, 0:3:2] = np.minimum(total[:, 0:3:2], part[:, 0:3:2])
                 total[:, 3:] += part[:, 3:]

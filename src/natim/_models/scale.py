@@ -23,10 +23,7 @@ class Scale:
     high: Array
     step: Array
     whole: Array
-
-    @property
-    def span(self) -> Array:
-        return self.high - self.low
+    span: Array
 
     @property
     def log_zero(self) -> Array:
@@ -50,9 +47,10 @@ class Request:
             low, high = (np.full(len(least), end) for end in self.value_range)
             # In a range such as (0, 1), a black image is whole only by chance.
             whole = whole & (high - low >= 2)
+        span = high - low
         if self.step is None:
-            return Scale(low, high, np.where(whole, 1, (high - low) / LEVELS), whole)
-        return Scale(low, high, np.full(len(least), self.step), whole & self.step.is_integer())
+            return Scale(low, high, np.where(whole, 1.0, span / LEVELS), whole, span)
+        return Scale(low, high, np.full(len(span), self.step), whole & self.step.is_integer(), span)
 
 
 def request(value_range: Any, step: Any) -> Request:

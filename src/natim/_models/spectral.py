@@ -52,21 +52,18 @@ class PowerLaw:
         grid = self._grid(pixels.shape, 1)
         solution = solve(grid)
         # A failure may be the coarse grid's, unless there is no power at all.
-        failed = not (solution.found | (pixels.variance == 0)).all()
+        failed = not (solution.found.all() or (solution.found | (pixels.variance == 0)).all())
         fineness = math.inf if failed else self.law.fineness(solution.theta)
-        if fineness > 1 and len((finer := self._grid(pixels.shape, fineness)).weight) > len(
-            grid.weight
-        ):
+        finer = grid if fineness == 1 else self._grid(pixels.shape, fineness)
+        if len(finer.weight) > len(grid.weight):
             solution = solve(finer)
         params, covariance = self.law.describe(solution)
         best = solution.log_likelihood + spectrum.rest
         return Estimate(best, solution.log_occam, params, covariance), solution.found
 
     def log_likelihood(self, pixels: Pixels, which: Array, params: Params) -> Array:
-        spectrum, theta = (
-            self._spectrum(pixels, np.zeros(len(pixels), bool)),
-            self.law.theta(params),
-        )
+        spectrum = self._spectrum(pixels, np.zeros(len(pixels), bool))
+        theta = self.law.theta(params)
         grid = self._grid(pixels.shape, self.law.fineness(theta))
         power, nodes = _power(spectrum, grid, pixels.threads), self.law.nodes(grid)
         return self.law.log_likelihood(power, nodes, which, theta) + spectrum.rest[which]
