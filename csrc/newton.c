@@ -32,19 +32,19 @@ static void prepare(natim_nodes *nodes)
     nodes->reach = sqrt(reach[0]) + fabs(nodes->mean_log_k);
 }
 
-/* Sums of power * exp(2 m d) * d^j for j = 0, 1, 2, with d = log k less its mean. */
-static void tilted_sums(Nodes nodes, const double *power, double m, double sums[3])
+/* Sums of power * exp(2 m d) * d^j for j from 0 to 3, with d = log k less its mean. */
+static void tilted_sums(Nodes nodes, const double *power, double m, double sums[4])
 {
-    vdouble s0 = {0}, s1 = {0}, s2 = {0};
+    vdouble s0 = {0}, s1 = {0}, s2 = {0}, s3 = {0};
     for (ptrdiff_t i = 0; i < nodes->size; i += DOUBLE_LANES) {
         vdouble d = fetch(nodes->log_k, i, nodes->size) - nodes->mean_log_k;
         vdouble w = fetch(power, i, nodes->size) * exp_d(2 * m * d);
-        s0 += w, s1 += w * d, s2 += w * d * d;
+        s0 += w, s1 += w * d, s2 += w * d * d, s3 += w * d * d * d;
     }
-    sums[0] = total_d(s0), sums[1] = total_d(s1), sums[2] = total_d(s2);
+    sums[0] = total_d(s0), sums[1] = total_d(s1), sums[2] = total_d(s2), sums[3] = total_d(s3);
 }
 
-static void plain_derivatives(Nodes nodes, const double sums[3], const double *theta,
+static void plain_derivatives(Nodes nodes, const double sums[4], const double *theta,
                               natim_derivatives *out)
 {
     double n = nodes->total, l = nodes->mean_log_k, log_sigma = theta[1] - theta[0] * l;
@@ -106,7 +106,7 @@ INLINE void curved_derivatives(Nodes nodes, const int law, const double *power,
 
 static void evaluate(Nodes nodes, const double *power, const double *theta, natim_derivatives *out)
 {
-    double sums[3];
+    double sums[4];
     if (nodes->law == NATIM_FLOOR) {
         curved_derivatives(nodes, NATIM_FLOOR, power, theta, out);
     } else if (nodes->law == NATIM_ELLIPSE) {
@@ -133,14 +133,18 @@ static int has_finite_slope(Nodes nodes, const double *power, double resolution)
  * m it is almost straight, so Newton's steps are cut short and kept inside a bracket. */
 static int solve_plain(Nodes nodes, const double *power, double *theta, natim_derivatives *at)
 {
-    double limit = 100 / nodes->reach, low = -limit, high = limit, m = MIN(1, limit / 2), sums[3];
+    double limit = 100 / nodes->reach, low = -limit, high = limit, m = MIN(1, limit / 2), sums[4];
     for (int iteration = 0; iteration < MAX_STEPS && high - low > 1e-9; iteration++) {
         tilted_sums(nodes, power, m, sums);
         double mean = sums[1] / sums[0], variance = sums[2] / sums[0] - mean * mean;
         if (!(sums[0] > 0) || !isfinite(variance)) return -1;
         double step = variance > 0 ? -mean / (2 * variance) : copysign(INFINITY, -mean);
-        if (fabs(step) < 1e-7) {
-            sums[0] += step * sums[1], sums[1] = 0;
+        /* Halley's correction, which triples the digits at each step. */
+        double skew = sums[3] / sums[0] - mean * (3 * variance + mean * mean);
+        if (fabs(step * skew) < variance / 2) step /= 1 + step * skew / variance;
+        if (fabs(step) * nodes->reach < 1e-4) {
+            double t = 2 * step;
+            sums[0] += t * (sums[1] + t * sums[2] / 2), sums[1] = 0, sums[2] += t * sums[3];
             theta[0] = m + step;
             theta[1] = log(sums[0] / nodes->total) / 2 + theta[0] * nodes->mean_log_k;
             plain_derivatives(nodes, sums, theta, at);

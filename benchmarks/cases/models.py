@@ -60,9 +60,12 @@ def compare(image):
 def _per_pixel(job, patches):
     """The job on as many pixels in 512² images."""
     large = make_input(f"512x512 {patches.dtype.kind}{8 * patches.itemsize}")
-    repeats = range(round(patches.size / large.size))
-    floor = Rival("as many pixels at 512²", lambda: [job(large) for _ in repeats], 2)
-    return Timing(lambda: job(patches), floor=floor)
+
+    def repeated():
+        for _ in range(round(patches.size / large.size)):
+            job(large)
+
+    return Timing(lambda: job(patches), floor=Rival("as many pixels at 512²", repeated, 2))
 
 
 @case("compare, batch", "10000x32x32 u8", more=["10000x32x32 f64"])
@@ -77,7 +80,8 @@ def fit_batch(patches):
 
 @case("d4, batch", more=["10000x32x32 f32", "10000x32x32 f64"])
 def d4_batch(patches):
-    return _per_pixel(natim.d4, patches)
+    outs = {3: np.empty_like(patches), 2: np.empty((512, 512), patches.dtype)}
+    return _per_pixel(lambda image: natim.d4(image, out=outs[image.ndim]), patches)
 
 
 @case("compare, two workers", "4096x4096 u8", more=["10000x32x32 u8"])

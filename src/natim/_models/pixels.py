@@ -50,6 +50,8 @@ class Pixels:
 
     def centred(self) -> Array:
         """`values`, less an offset or in float64 where a transform would lose their contrast."""
+        if self.dtype == np.float64 and self.raw.itemsize <= 2:  # digits to spare
+            return self.values()
         spread = np.sqrt(self.variance)
         awkward = np.abs(self.mean) > 64 * spread
         if self.dtype == np.float32 and not 1e-20 < spread.min() <= spread.max() < 1e20:
