@@ -50,7 +50,7 @@ static void mix(const void *samples, int bytes, ptrdiff_t count, ptrdiff_t pixel
 INLINE vreal light(vreal x, const natim_curve *c)
 {
     vreal size = choose(x < 0, -x, x), base = size * (real)c->scale + (real)c->offset;
-    vreal power = (real)c->white * vexp((real)c->exponent * vlog(base));
+    vreal power = (real)c->white * vexp((real)c->exponent * vlog(base)) + (real)c->shift;
     power = choose(base < (real)SMALLEST, splat(0), power);
     /* NaN and infinity take the straight part, which passes them on. */
     return choose((size > (real)c->knee) & (x - x == 0), choose(x < 0, -power, power),

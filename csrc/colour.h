@@ -4,9 +4,9 @@
 
 #include "dispatch.h"
 
-/* light(x) = x * slope up to `knee`, and white * (x * scale + offset)^exponent above it. */
+/* x * slope up to `knee`, and white * (x * scale + offset)^exponent + shift above it. */
 typedef struct {
-    double knee, slope, scale, offset, exponent, white;
+    double knee, slope, scale, offset, exponent, white, shift;
 } natim_curve;
 
 typedef struct {

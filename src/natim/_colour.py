@@ -77,10 +77,7 @@ def luminance(
             )
     elif is_colour(array):
         channel_axis = array.ndim - 1
-    if isinstance(gamma, str):
-        _options.one_of("gamma", gamma, ["srgb"])
-    elif gamma is not None:
-        gamma = _options.positive("gamma", gamma)
+    gamma = check_gamma(gamma)
     if white is None:
         white = 256**array.itemsize - 1 if _has_table(array) else 1
         # Resampling overshoots white a little; 0 to 255 in a float array is another matter.
@@ -92,6 +89,12 @@ def luminance(
     white = _options.positive("white", white)
     dtype = working_dtype(array.dtype)
     return to_light(array, gamma, white, channel_axis, dtype, out, thread_count(workers))
+
+
+def check_gamma(gamma: Gamma) -> Gamma:
+    if isinstance(gamma, str):
+        return _options.one_of("gamma", gamma, ["srgb"])
+    return None if gamma is None else _options.positive("gamma", gamma)
 
 
 def is_colour(array: Array) -> bool:
@@ -135,13 +138,12 @@ def from_light(light: Array, gamma: Gamma, white: float) -> Array:
     """The stored values that decode to `light`."""
     if gamma is None:
         return light
-    size = np.abs(light) / white
     if gamma == "srgb":
-        curved = (1 + _OFFSET) * size ** (1 / _EXPONENT) - _OFFSET
-        size = np.where(size <= _KNEE / _TOE, size * _TOE, curved)
+        top = (1 + _OFFSET) * white
+        curve = (_KNEE / _TOE * white, _TOE, 1 / white, 0, 1 / _EXPONENT, top, -_OFFSET * white)
     else:
-        size **= 1 / gamma
-    return np.copysign(white * size, light)
+        curve = (0, 1, 1 / white, 0, 1 / gamma, white, 0)
+    return _through(curve, contiguous(light, light.dtype))
 
 
 def _has_table(array: Array) -> bool:
@@ -156,9 +158,13 @@ def _table(gamma: Gamma, white: float, stored: np.dtype[Any], dtype: np.dtype[An
 def _decode(values: Array, gamma: Any, white: float) -> Array:
     if gamma == "srgb":
         unit = 1 / (1 + _OFFSET)
-        curve = (_KNEE * white, 1 / _TOE, unit / white, unit * _OFFSET, _EXPONENT, white)
+        curve = (_KNEE * white, 1 / _TOE, unit / white, unit * _OFFSET, _EXPONENT, white, 0)
     else:
-        curve = (0, 1, 1 / white, 0, gamma, white)
-    light = np.empty_like(values)
-    colour.decode(values, curve, light)
-    return light
+        curve = (0, 1, 1 / white, 0, gamma, white, 0)
+    return _through(curve, values)
+
+
+def _through(curve: tuple[float, ...], values: Array) -> Array:
+    result = np.empty_like(values)
+    colour.decode(values, curve, result)
+    return result

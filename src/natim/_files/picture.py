@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from natim._arrays import Array
-from natim._colour import Gamma
+from natim._arrays import Array, working_dtype
+from natim._colour import Gamma, is_colour, to_light
 
 MAX_FILE_PIXELS = 2**29
 
@@ -28,6 +28,37 @@ class Picture:
         if self.depth is not None:
             return self.depth
         return np.iinfo(self.values.dtype).max if self.values.dtype.kind == "u" else 1
+
+    @property
+    def colour(self) -> bool:
+        return is_colour(self.values)
+
+    @property
+    def planes(self) -> Array:
+        """The images of a stack, or the only one, along one leading axis."""
+        return self.values.reshape(-1, *self.values.shape[-2 - self.colour :])
+
+    def decoding(self, asked: Gamma | Literal["auto"]) -> Gamma:
+        """The curve to apply: the file's own unless another is asked for."""
+        gamma = self.gamma if asked == "auto" else asked
+        if gamma == "srgb" and self.white == 1 and np.fmax.reduce(self.values, None) > 2:
+            raise ValueError(f"sRGB decoding needs {self.values.dtype} values from 0 to 1")
+        return gamma
+
+    def light(self, plane: Array, gamma: Gamma, grey: bool = True) -> Array:
+        """One plane decoded, and with `grey` as luminance. Single precision serves 8-bit data."""
+        dtype = np.dtype(np.float32) if plane.itemsize == 1 else working_dtype(plane.dtype)
+        return to_light(plane, gamma, self.white, 2 if grey and self.colour else None, dtype)
+
+    def grey(self, plane: Array, gamma: Gamma) -> Array:
+        """One plane as a statistic takes it: decoded, and as luminance."""
+        return self.light(plane, gamma) if gamma or self.colour else plane
+
+    def without_holes(self, plane: Array) -> Array:
+        """A plane, masked where it is NaN, for a job that can leave pixels out."""
+        if self.values.dtype.kind == "f" and (holes := np.isnan(plane)).any():
+            return np.ma.array(plane, mask=holes)
+        return plane
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def read_image(
     """
     request = Request(hdu, _options.whole("max_pixels", max_pixels, 1))
     try:
-        return np.require(read_picture(Path(path), request).values, requirements="CW")
+        return np.require(read_picture(Path(path), request).values, requirements=["C", "W"])
     except ValueError as error:
         raise ValueError(f"cannot read {os.fspath(path)}: {error}") from error
 

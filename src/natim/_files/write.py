@@ -12,7 +12,7 @@ from typing import BinaryIO
 import numpy as np
 
 from natim._arrays import Array
-from natim._colour import Gamma, is_colour
+from natim._colour import Gamma, from_light, is_colour
 from natim._extras import needs
 from natim._files.picture import Picture
 
@@ -50,7 +50,7 @@ def write_picture(path: Path, picture: Picture, overwrite: bool, history: str) -
     values = picture.values
     with new_file(path, overwrite) as file:
         if picture.kind == ".png":
-            file.write(_png(values, picture.gamma))
+            file.write(png_bytes(values, picture.gamma))
         elif picture.kind == ".tif":
             with needs("files"):
                 import tifffile
@@ -64,13 +64,24 @@ def write_picture(path: Path, picture: Picture, overwrite: bool, history: str) -
             np.save(file, values)
 
 
-def into_range(low: float, high: float, white: float) -> tuple[float, float]:
-    """The gain and offset that bring `low` to `high` within 0 to `white` with least change."""
-    gain = white / max(high - low, white)
-    return gain, max(-gain * low, min(0.0, white - gain * high))
+def quantise(light: Array, gamma: Gamma, bits: int) -> Array:
+    """Light from 0 to 1, encoded and rounded to `bits`, spread over a uint8 or uint16."""
+    dtype, top = np.uint8 if bits <= 8 else np.uint16, 2**bits - 1
+    levels = from_light(light * top, gamma, top)
+    np.rint(levels, out=levels)
+    if top != np.iinfo(dtype).max:
+        levels = np.rint(levels * np.float64(np.iinfo(dtype).max / top))
+    # Only against rounding error, which would wrap round.
+    return levels.clip(0, np.iinfo(dtype).max, out=levels).astype(dtype)
 
 
-def _png(values: Array, gamma: Gamma) -> bytes:
+def into_range(low: float, high: float, stretch: bool) -> tuple[float, float]:
+    """The gain and offset that bring `low` to `high` within 0 to 1, or to fill that range."""
+    gain = 1 / (high - low) if high - low > (0 if stretch else 1) else 1.0
+    return gain, max(-gain * low, min(0.0, 1 - gain * high))
+
+
+def png_bytes(values: Array, gamma: Gamma) -> bytes:
     with needs("files"):
         import imagecodecs
     if values.ndim > 2 + is_colour(values):

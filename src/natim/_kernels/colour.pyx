@@ -2,7 +2,7 @@ from natim._kernels.core cimport Array, view, view_rows
 
 cdef extern from "colour.h" nogil:
     ctypedef struct natim_curve:
-        double knee, slope, scale, offset, exponent, white
+        double knee, slope, scale, offset, exponent, white, shift
 
     ctypedef struct natim_colour_kernels:
         void (*mix)(const void *, int, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *, void *) noexcept nogil
@@ -31,6 +31,6 @@ def mix(samples, table, out):
 def decode(values, curve, out):
     cdef Array v = view(values), o = view(out)
     cdef natim_curve c
-    c.knee, c.slope, c.scale, c.offset, c.exponent, c.white = curve
+    c.knee, c.slope, c.scale, c.offset, c.exponent, c.white, c.shift = curve
     with nogil:
         natim_colour(o.variant).decode(v.data, v.size, &c, o.data)
