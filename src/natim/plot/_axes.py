@@ -1,0 +1,45 @@
+"""What the plots share."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from natim._arrays import Array
+from natim._extras import needs
+
+with needs("plot"):
+    from matplotlib.axes import Axes as Axes
+
+
+def axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    # Only here, so that a caller with its own figure never starts a backend.
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def require_one(ndim: int, expected: int) -> None:
+    if ndim != expected:
+        raise ValueError("this plot shows one grey image: take it from the batch, or its luminance")
+
+
+def mosaic(
+    ax: Axes, tiles: Sequence[Array], labels: Sequence[str], limits: Sequence[tuple[float, float]]
+) -> None:
+    """Grey tiles of one shape in a grid, each labelled and with its own black and white."""
+    height, width = tiles[0].shape
+    columns = min(len(tiles), math.ceil(math.sqrt(len(tiles) * height / width)))
+    gap = 0.03 * max(height, width)
+    for i, (tile, label, (black, white)) in enumerate(zip(tiles, labels, limits, strict=True)):
+        top, left = np.multiply(divmod(i, columns), (height + gap, width + gap))
+        extent = (left, left + width, top + height, top)
+        ax.imshow(tile, cmap="gray", vmin=black, vmax=white, extent=extent)
+        ax.annotate(
+            label, (left, top), (3, -3), textcoords="offset points", va="top", size="small",
+            color="black", bbox={"facecolor": "white", "linewidth": 0, "pad": 1.5},
+        )  # fmt: skip
+    ax.set(xlim=(0, columns * (width + gap) - gap), ylim=(top + height, 0))
+    ax.set_axis_off()

@@ -1,0 +1,97 @@
+"""Plots of image models."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from natim import _models, _options
+from natim._models import Comparison
+from natim.plot._axes import Axes, axes, mosaic, require_one
+
+_REACH = 4  # standard errors
+
+
+def evidence(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+    """Draw each model's evidence as a code length. The shortest bar, in colour, is the best.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        Of one image.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    """
+    require_one(np.ndim(comparison.best), 0)
+    ax, fits = axes(ax), list(comparison.values())
+    bars = ax.barh(
+        [f"{fit.title}  {fit.model}" for fit in fits],
+        [fit.bits_per_pixel for fit in fits],
+        color=["C0" if fit.model == comparison.best else "0.75" for fit in fits],
+    )
+    ax.bar_label(bars, fmt="%.2f", padding=3)
+    ax.margins(x=0.15)
+    ax.yaxis.set_inverted(True)
+    ax.tick_params(axis="y", length=0)
+    ax.set_xlabel("bits per pixel (fewer is better)")
+    return ax
+
+
+def likelihood(image: ArrayLike, model: str = "FP", *, ax: Axes | None = None) -> Axes:
+    """Draw the log likelihood round the best fit, as in Barnett and MacKay's figure 4.
+
+    Parameters
+    ----------
+    image : array_like, (H, W)
+    model : str
+        A Gaussian model. Its first two parameters vary, and any others stay at their best.
+    ax : matplotlib.axes.Axes, optional
+    """
+    best = _models.fit(image, model)
+    require_one(np.ndim(best.log_evidence), 0)
+    if len(best.covariance) < 2:
+        raise ValueError(f"{model} has no pair of parameters to draw: choose a Gaussian model")
+    if best.dithered:
+        raise ValueError(f"{model}'s fit is the bound from dither, and no peak of its likelihood")
+    names, steps = list(best.params)[:2], 1.1 * np.linspace(-_REACH, _REACH, 61)
+    x, y = (best.params[name] + best.stderr[name] * steps for name in names)
+    y = y[y > 0]  # c or sigma
+    grid = {**best.params, names[0]: x, names[1]: y[:, None]}
+    surface = _models.log_likelihood(image, model, **grid) - best.log_likelihood
+    ax = axes(ax)
+    levels = -(np.arange(_REACH, -1, -1) ** 2) / 2
+    filled = ax.contourf(x, y, surface.clip(max=0), levels, cmap="Blues")
+    ax.figure.colorbar(filled, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
+    ax.plot(best.params[names[0]], best.params[names[1]], "+", color="white")
+    ax.locator_params(nbins=4)
+    ax.ticklabel_format(useOffset=False)
+    ax.set(xlabel=names[0], ylabel=names[1], title=f"{model}: log likelihood below its peak")
+    return ax
+
+
+def samples(comparison: Comparison, *, rng: _options.Seed = None, ax: Axes | None = None) -> Axes:
+    """Draw a random 128 × 128 image from each fitted model.
+
+    Black to white is the image's range of values, widened for a sample that leaves it.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        Of one image.
+    rng : int or numpy.random.Generator, optional
+    ax : matplotlib.axes.Axes, optional
+    """
+    require_one(np.ndim(comparison.best), 0)
+    rng, fits = np.random.default_rng(rng), comparison.values()
+    tiles = [
+        _models.sample(
+            fit.model, (128, 128), rng=rng, value_range=fit.value_range, step=fit.step, **fit.params
+        )
+        for fit in fits
+    ]
+    ax = axes(ax)
+    limits = [
+        (min(fit.value_range[0], low), max(fit.value_range[1], high))
+        for fit, (low, high) in zip(fits, np.quantile(tiles, (0.02, 0.98), (1, 2)).T, strict=True)
+    ]
+    mosaic(ax, tiles, list(comparison), limits)
+    ax.set_title("A sample from each model")
+    return ax
