@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from natim._kernels import core
 
+pytest_plugins = ["tests.command"]
+
 # The `isa` fixture holds for all of a test's examples, which is what is wanted.
 settings.register_profile(
     "quick",

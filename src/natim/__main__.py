@@ -1,0 +1,3 @@
+from natim._cli import main
+
+raise SystemExit(main())

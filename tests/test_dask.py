@@ -1,0 +1,198 @@
+import os
+import pickle
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import xarray as xr
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+
+import natim
+from tests.command import COLOUR, GREY
+
+BATCH = np.array([np.roll(GREY, 9 * i, (0, 1))[:32, :40] for i in range(6)])
+
+
+@pytest.fixture(autouse=True)
+def in_this_process():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    # Even with no dashboard the scheduler serves HTTP, by default on a fixed port.
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize("chunks", [(1, -1, -1), (4, -1, -1), (6, 16, 10)])
+def test_an_array_gives_the_batch_s_numbers(chunks):
+    lazy = natim.map_images(natim.spectral_slope, da.from_array(BATCH, chunks), method="likelihood")
+    result, expected = lazy.compute(), natim.spectral_slope(BATCH, method="likelihood")
+    assert (result.beta.dims, result.power.dims) == (("image",), ("image", "ring"))
+    assert_array_equal(result.beta, expected.beta)
+    assert_array_equal(result.alpha, expected.alpha)
+    assert_array_equal(result.frequency[5], expected.frequency)
+
+
+def test_a_batch_as_long_as_the_rings_is_not_taken_for_them():
+    expected = natim.radial_spectrum(BATCH[:, :12], sectors=2, bins=2)
+    lazy = natim.map_images(
+        natim.radial_spectrum, da.from_array(BATCH[:, :12], 2), sectors=2, bins=2
+    )
+    result = lazy.compute()
+    assert result.power.dims == ("image", "sector", "ring")
+    assert_array_equal(result.frequency[1], expected.frequency)
+    assert_array_equal(result.orientation[3], [0, 90])
+
+
+def test_comparisons():
+    result = natim.map_images(natim.compare, da.from_array(BATCH, (4, -1, -1))).compute()
+    expected = natim.compare(BATCH)
+    assert_array_equal(result.best, expected.best)
+    assert_array_equal(result.FP_log_evidence, expected["FP"].log_evidence)
+    assert_array_equal(result.WP_params_m, expected["WP"].params["m"])
+    assert_array_equal(result.ratios_R_F, expected.ratios["R_F"])
+
+
+def test_moments_and_a_band_with_no_energy():
+    batch = np.array([0 * BATCH[0], *BATCH])
+    expected, array = natim.band_moments(BATCH), da.from_array(batch, (3, -1, -1))
+    result = natim.map_images(natim.band_moments, array, errors="record").compute()
+    assert result.skewness.dims == ("image", "band") and "no energy" in result.error[0].item()
+    assert_array_equal(result.skewness[1:], expected.skewness)
+    second = natim.map_images(natim.band_moments, array, fields=["second"]).compute().second
+    assert_array_equal(second, natim.band_moments(batch).second)
+
+
+def test_labels_channels_and_volumes():
+    frames = xr.DataArray([COLOUR, COLOUR[::-1]], {"t": [5, 7]}, ("t", "y", "x", "rgb")).chunk(t=1)
+    result = natim.map_images(natim.spectral_slope, frames, channel_axis=-1).compute()
+    assert result.beta.dims == ("t", "rgb")
+    assert_allclose(result.beta.sel(t=5), natim.spectral_slope(COLOUR, channel_axis=-1).beta)
+    volume = np.random.default_rng(0).random((16, 16, 16))
+    result = natim.map_images(natim.spectral_slope, da.from_array(volume, 8), ndim=3).compute()
+    assert result.beta.item() == natim.spectral_slope(volume, ndim=3).beta
+
+
+def test_nothing_runs_until_asked_and_own_functions_work():
+    calls = []
+
+    def contrast(images):
+        calls.append(images.shape)
+        return {"rms": images.std(axis=(-2, -1)), "peak": images.max(axis=(-2, -1))}
+
+    lazy = natim.map_images(contrast, da.from_array(BATCH, (3, -1, -1)), fields=["rms"])
+    assert not calls
+    result = lazy.compute()
+    assert list(result) == ["rms"] and len(calls) == 2
+    assert_allclose(result.rms, BATCH.std(axis=(1, 2)))
+
+
+def test_a_bad_image_is_named_or_recorded():
+    batch = BATCH.astype(float)
+    batch[4, 0, 0] = np.nan
+    array = da.from_array(batch, (3, -1, -1))
+    with pytest.raises(ValueError, match=r"image at \[4\].*NaN"):
+        natim.map_images(natim.spectral_slope, array).compute()
+    result = natim.map_images(natim.spectral_slope, array, errors="record").compute()
+    assert_array_equal(result.beta.isnull(), result.error != "")
+    assert "NaN" in result.error[4].item() and result.beta.count() == 5
+    result = natim.map_images(natim.spectral_slope, da.ma.masked_invalid(array)).compute()
+    assert result.beta[4] == natim.spectral_slope(batch[4], valid=np.isfinite(batch[4])).beta
+
+
+def test_files_of_every_kind(run):
+    holed = np.where(np.eye(32, 40), np.nan, BATCH[0])
+    np.save("holed.npy", holed)
+    np.save("stack.npy", BATCH[:2])
+    paths = ["photos/colour.png", Path("holed.npy"), "stack.npy", "missing.png"]
+    result = natim.map_images(natim.spectral_slope, paths, gamma="auto", errors="record").compute()
+    assert_array_equal(result.file, list(map(str, paths)))
+    betas = result.beta.values
+    assert_array_equal(
+        betas[~np.isnan(betas)], run("slope", *paths, status=1).column("beta", float)
+    )
+    assert "No such file" in result.error.sel(file="missing.png", plane=0).item()
+    with pytest.raises(ValueError, match=r"holed.npy: image holds NaN"):
+        natim.map_images(natim.compare, paths[:2]).compute()
+
+
+@pytest.mark.parametrize(
+    ("images", "options", "message"),
+    [
+        ("photos", {}, "not one path"),
+        ([], {}, "empty"),
+        (COLOUR, {}, "channel_axis"),
+        (BATCH, {"gamma": "srgb"}, "gamma is for files"),
+        (BATCH, {"valid": BATCH > 0}, "masked array"),
+        (BATCH, {"fields": ["slope"]}, "choose from beta"),
+        (["a.png"], {"channel_axis": -1}, "grey planes"),
+    ],
+)
+def test_bad_input(images, options, message):
+    with pytest.raises((ValueError, TypeError, KeyError), match=message):
+        natim.map_images(natim.spectral_slope, images, **options).compute()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["compare", "spectral_slope", "radial_spectrum", "band_moments", "denoise", "stimulus_set"],
+)
+def test_results_pickle(name):
+    result = getattr(natim, name)(GREY)
+    assert str(pickle.loads(pickle.dumps(result))) == str(result)
+
+
+def test_a_cluster_gives_the_same_numbers(client, run):
+    for images in (da.from_array(BATCH, (2, -1, -1)), sorted(Path("photos").iterdir())):
+        lazy = natim.map_images(natim.compare, images)
+        xr.testing.assert_identical(client.compute(lazy).result(), lazy.compute())
+    there = f"--scheduler {client.scheduler.address}"
+    local, remote = (run(f"slope photos missing.png {more}", status=1) for more in ("", there))
+    assert remote == local
+    run("scramble photos -o here --seed 1")
+    run(f"scramble photos -o there --seed 1 {there}")
+    assert Path("here/grey.png").read_bytes() == Path("there/grey.png").read_bytes()
+
+
+def test_a_worker_dies_during_a_map(client, tmp_path):
+    def fatal_once(images):
+        if np.array_equal(images[0, 0, 0], BATCH[3]) and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return natim.spectral_slope(images)
+
+    lazy = natim.map_images(fatal_once, da.from_array(BATCH, (1, -1, -1)))
+    assert_array_equal(client.compute(lazy).result().beta, natim.spectral_slope(BATCH).beta)
+    assert (tmp_path / "died").exists()
+
+
+def test_a_worker_dies_during_a_command(client, run, tmp_path):
+    for i, image in enumerate(BATCH):
+        np.save(f"photos/{i}.npy", image)
+
+    def arm():
+        from natim._cli import images
+
+        def fatal_once(path, request, read=images.read_picture):
+            if path.name == "3.npy" and not (tmp_path / "died").exists():
+                (tmp_path / "died").touch()
+                os._exit(1)
+            return read(path, request)
+
+        images.read_picture = fatal_once
+
+    client.wait_for_workers(2, timeout=60)
+    client.run(arm)
+    assert run(f"slope photos --scheduler {client.scheduler.address}") == run("slope photos")
+    assert (tmp_path / "died").exists()
