@@ -6,27 +6,46 @@
 
 INLINE double square(double x) { return x * x; }
 
+/* Tables this narrow are folded several rows at a time, because one is too short to be worth a
+ * loop of its own. */
+#define NARROW 40
+#define NARROW_CELLS 640
+#define STREAMS 8
+
+/* Two rows of a spectrum that will be read next. */
+typedef struct {
+    const char *a, *b;
+    int bytes; /* for each cell */
+} upcoming;
+
+/* Neighbours often share a slot and would wait for each other; cells far apart do not. */
+INLINE void add_cells(const uint16_t *slot, const double *restrict cells, ptrdiff_t count,
+                      double *restrict sums, upcoming next)
+{
+    const ptrdiff_t part = count / STREAMS;
+    for (ptrdiff_t x = 0; x < part; x++) {
+        for (int i = 0; i < STREAMS * next.bytes; i += 64) {
+            __builtin_prefetch(next.a + x * STREAMS * next.bytes + i, 0, 2);
+            __builtin_prefetch(next.b + x * STREAMS * next.bytes + i, 0, 2);
+        }
+        for (int i = 0; i < STREAMS; i++) sums[slot[x + i * part]] += cells[x + i * part];
+    }
+    for (ptrdiff_t x = STREAMS * part; x < count; x++) sums[slot[x]] += cells[x];
+}
+
 /* Adds a line of values to their slots. Returns how many lay within the rings, which is a good
  * `reach` to start the next line's search from. */
 INLINE ptrdiff_t scatter(const natim_rings *p, ptrdiff_t row, double *restrict line,
-                         ptrdiff_t reach, double *restrict sums)
+                         ptrdiff_t reach, double *restrict sums, upcoming next)
 {
     const ptrdiff_t columns = p->columns, beyond = p->slots - 1;
     const uint16_t *slot = p->index + row * columns;
     while (reach < columns && slot[reach] != beyond) reach++;
     while (reach > 0 && slot[reach - 1] == beyond) reach--;
-    if (row == 0) {
-        sums[beyond] += line[0];
-        line[0] = 0;
-    }
-    /* Neighbours often share a slot and would wait for each other; far-apart columns do not. */
-    const ptrdiff_t part = reach / 4;
-    ptrdiff_t x;
-    for (x = 0; x < part; x++)
-        for (int i = 0; i < 4; i++) sums[slot[x + i * part]] += line[x + i * part];
-    for (x = 4 * part; x < reach; x++) sums[slot[x]] += line[x];
+    add_cells(slot, line, reach, sums, next);
 
     vdouble rest = {0};
+    ptrdiff_t x = reach;
     for (; x + DOUBLE_LANES <= columns; x += DOUBLE_LANES) rest += load_d(line + x);
     double last = total_d(rest);
     for (; x < columns; x++) last += line[x];
@@ -103,8 +122,9 @@ static void survey(const natim_rings *p, const double step[3], int number, doubl
         copies[0] = rows;
         if (p->width % 2 == 0) copies[p->columns - 1] = rows;
         for (ptrdiff_t x = 0; x < p->columns; x++) line[x] *= copies[x];
-        reach = scatter(p, row, copies, reach, count);
-        scatter(p, row, line, reach, radius);
+        if (row == 0) count[p->slots - 1] = 1, copies[0] = 0;
+        reach = scatter(p, row, copies, reach, count, (upcoming){0});
+        scatter(p, row, line, reach, radius, (upcoming){0});
     }
 }
 
@@ -121,69 +141,126 @@ static void tally(const natim_rings *p, const double step[3], double *count, dou
     survey(p, step, 0, count, radius, scratch);
 }
 
-INLINE double entry(int layout, const real *row, ptrdiff_t x)
+/* What folds into one line: a and b run to the right from kx = 0, c and d to the left. */
+typedef struct {
+    const real *a, *b, *c, *d;
+} sources;
+
+#define IS_FULL(layout) (layout == NATIM_FULL || layout == NATIM_CENTRED)
+
+INLINE double cell(int layout, sources s, ptrdiff_t x)
 {
-    return layout == NATIM_COMPLEX ? square(row[2 * x]) + square(row[2 * x + 1]) : row[x];
+    if (layout == NATIM_HALF) return (double)s.a[x] + s.b[x];
+    if (IS_FULL(layout)) return ((double)s.a[x] + s.b[x]) + ((double)s.c[-x] + s.d[-x]);
+    x = 2 * x - (layout == NATIM_DCT);
+    return (square(s.a[x]) + square(s.b[x])) + (square(s.a[x + 1]) + square(s.b[x + 1]));
 }
 
-/* One line from the rows of +ky and -ky. A row that stands alone is passed twice, at half weight. */
-INLINE void fold_half(int layout, const real *a, const real *b, ptrdiff_t width, double weight,
-                      double *restrict line)
+INLINE vdouble squares(const real *a, const real *b)
 {
-    for (ptrdiff_t x = 0; x <= width / 2; x++)
-        line[x] = 2 * weight * (entry(layout, a, x) + entry(layout, b, x));
-    line[0] /= 2;
-    if (width % 2 == 0) line[width / 2] /= 2;
+    vdouble u = load_wide(a), v = load_wide(b);
+    return u * u + v * v;
 }
 
-/* The same with both signs of kx: a and b run to the right from kx = 0, c and d to the left. */
-INLINE void fold_full(const real *a, const real *b, const real *c, const real *d, ptrdiff_t width,
-                      double weight, double *restrict line)
+#if DOUBLE_LANES == 4
+INLINE vdouble backwards(vdouble v) { return SHUFFLE_D(v, v, 3, 2, 1, 0); }
+INLINE vdouble add_neighbours(vdouble u, vdouble v)
 {
-    line[0] = weight * ((double)a[0] + b[0]);
-    for (ptrdiff_t x = 1; x < (width + 1) / 2; x++)
-        line[x] = weight * (((double)a[x] + b[x]) + ((double)c[-x] + d[-x]));
-    if (width % 2 == 0) line[width / 2] = weight * ((double)c[-width / 2] + d[-width / 2]);
+    vdouble sum = SHUFFLE_D(u, v, 0, 4, 2, 6) + SHUFFLE_D(u, v, 1, 5, 3, 7);
+    return SHUFFLE_D(sum, sum, 0, 2, 1, 3);
+}
+#else
+INLINE vdouble backwards(vdouble v) { return SHUFFLE_D(v, v, 1, 0); }
+INLINE vdouble add_neighbours(vdouble u, vdouble v)
+{
+    return SHUFFLE_D(u, v, 0, 2) + SHUFFLE_D(u, v, 1, 3);
+}
+#endif
+
+INLINE vdouble cells(int layout, sources s, ptrdiff_t x)
+{
+    if (layout == NATIM_HALF) return load_wide(s.a + x) + load_wide(s.b + x);
+    if (IS_FULL(layout)) {
+        const ptrdiff_t left = -x - (DOUBLE_LANES - 1);
+        vdouble mirrored = backwards(load_wide(s.c + left) + load_wide(s.d + left));
+        return (load_wide(s.a + x) + load_wide(s.b + x)) + mirrored;
+    }
+    x = 2 * x - (layout == NATIM_DCT);
+    const ptrdiff_t later = x + DOUBLE_LANES;
+    return add_neighbours(squares(s.a + x, s.b + x), squares(s.a + later, s.b + later));
 }
 
-/* The same from two rows of a DCT. */
-INLINE void fold_cosines(const real *a, const real *b, ptrdiff_t width, double weight,
-                         double *restrict line)
+/* kx = 0 or Nyquist, which have no mirror image. */
+INLINE double lone_cell(int layout, sources s, ptrdiff_t x)
 {
-    line[0] = weight * (square(a[0]) + square(b[0]));
-    for (ptrdiff_t x = 0; x < (width - 1) / 2; x++)
-        line[x + 1] = weight * (entry(NATIM_COMPLEX, a + 1, x) + entry(NATIM_COMPLEX, b + 1, x));
-    if (width % 2 == 0) line[width / 2] = weight * (square(a[width - 1]) + square(b[width - 1]));
+    if (layout == NATIM_DCT) return square(s.a[2 * x - (x > 0)]) + square(s.b[2 * x - (x > 0)]);
+    if (IS_FULL(layout)) return x ? (double)s.c[-x] + s.d[-x] : (double)s.a[0] + s.b[0];
+    return cell(layout, s, x);
+}
+
+/* One line from the rows of +ky and -ky. A row that stands alone is passed twice. */
+INLINE void fold(int layout, sources s, ptrdiff_t width, double *restrict line)
+{
+    const double weight = s.a == s.b ? 0.5 : 1;
+    const double inner = layout == NATIM_HALF || layout == NATIM_COMPLEX ? 2 * weight : weight;
+    const ptrdiff_t end = (width + 1) / 2, last = end - DOUBLE_LANES;
+    line[0] = weight * lone_cell(layout, s, 0);
+    if (last >= 1) {
+        for (ptrdiff_t x = 1; x < last; x += DOUBLE_LANES)
+            store_d(line + x, inner * cells(layout, s, x));
+        store_d(line + last, inner * cells(layout, s, last));
+    } else {
+        for (ptrdiff_t x = 1; x < end; x++) line[x] = inner * cell(layout, s, x);
+    }
+    if (width % 2 == 0) line[end] = weight * lone_cell(layout, s, end);
 }
 
 INLINE ptrdiff_t wrap(ptrdiff_t i, ptrdiff_t n) { return i < 0 ? i + n : i >= n ? i - n : i; }
 
-INLINE void sum_rows(const natim_rings *p, int layout, const real *data, ptrdiff_t stride,
-                     ptrdiff_t start, ptrdiff_t stop, double *sums, double *restrict line)
+INLINE sources locate(const natim_rings *p, int layout, const real *data, ptrdiff_t stride,
+                      ptrdiff_t z, ptrdiff_t y)
 {
-    const ptrdiff_t h = p->height, w = p->width, per_plane = p->rows / p->depth;
+    const ptrdiff_t d = p->depth, h = p->height, w = p->width;
+    if (layout == NATIM_DCT) {
+        const real *plane = data + (2 * z > d ? 2 * (d - z) : MAX(2 * z - 1, 0)) * h * stride;
+        const real *a = plane + MAX(2 * y - 1, 0) * stride, *b = plane + MIN(2 * y, h - 1) * stride;
+        return (sources){a, b, a, b};
+    }
     const int centred = layout == NATIM_CENTRED, quadrant = p->grid == NATIM_QUADRANT;
-    const ptrdiff_t z0 = centred * (p->depth / 2), y0 = centred * (h / 2), x0 = centred * (w / 2);
-    ptrdiff_t z = start / per_plane, y = start % per_plane, reach = p->columns;
+    const ptrdiff_t y0 = centred * (h / 2), x0 = centred * (w / 2);
+    const ptrdiff_t end = centred ? x0 : IS_FULL(layout) * w;
+    const real *plane = data + wrap(centred * (d / 2) + z, d) * h * stride;
+    const real *up = plane + wrap(y0 + y, h) * stride, *down = plane + wrap(y0 - y, h) * stride;
+    return (sources){up + x0, (quadrant ? down : up) + x0, down + end, (quadrant ? up : down) + end};
+}
+
+INLINE void sum_rows(const natim_rings *plan, int layout, const real *data, ptrdiff_t stride,
+                     ptrdiff_t start, ptrdiff_t stop, double *sums, double *scratch)
+{
+    const natim_rings copy = *plan, *p = &copy;
+    const ptrdiff_t w = p->width, columns = p->columns, per_plane = p->rows / p->depth;
+    const ptrdiff_t x0 = layout == NATIM_CENTRED ? w / 2 : 0;
+    double block[NARROW_CELLS];
+    ptrdiff_t z = start / per_plane, y = start % per_plane, reach = columns, held = 0;
+    sources s = locate(p, layout, data, stride, z, y);
     for (ptrdiff_t row = start; row < stop; row++) {
-        const real *plane = data + wrap(z0 + z, p->depth) * h * stride;
-        const real *up = plane + wrap(y0 + y, h) * stride, *down = plane + wrap(y0 - y, h) * stride;
-        const real *twin = quadrant ? down : up;
-        const double weight = twin == up ? 0.5 : 1;
-        if (layout == NATIM_DCT) {
-            plane = data + (2 * z > p->depth ? 2 * (p->depth - z) : MAX(2 * z - 1, 0)) * h * stride;
-            up = plane + MAX(2 * y - 1, 0) * stride, down = plane + MIN(2 * y, h - 1) * stride;
-            fold_cosines(up, down, w, up == down ? 0.5 : 1, line);
-        } else if (layout == NATIM_HALF || layout == NATIM_COMPLEX) {
-            fold_half(layout, up, twin, w, weight, line);
-        } else {
-            const ptrdiff_t end = centred ? x0 : w;
-            fold_full(up + x0, twin + x0, down + end, (quadrant ? up : down) + end, w, weight, line);
-            /* Nyquist's column is its own mirror image, and counts as +kx in every layout. */
-            if (!quadrant && w % 2 == 0) line[w / 2] = up[end - w / 2];
-        }
-        reach = scatter(p, row, line, reach, sums);
+        double *line = columns <= NARROW ? block + held : scratch;
+        fold(layout, s, w, line);
+        /* Nyquist's column is its own mirror image, and counts as +kx in every layout. */
+        if (IS_FULL(layout) && p->grid == NATIM_HALF_PLANE && w % 2 == 0)
+            line[w / 2] = s.a[x0 ? -x0 : w / 2];
+        if (row == 0) sums[p->slots - 1] += line[0], line[0] = 0;
         if (++y == per_plane) y = 0, z++;
+        if (row + 1 < stop) s = locate(p, layout, data, stride, z, y);
+
+        if (columns > NARROW) {
+            const int bytes = (layout == NATIM_HALF ? 1 : 2) * sizeof(real);
+            const upcoming next = {(const char *)(s.a - x0), (const char *)(s.b - x0), bytes};
+            reach = scatter(p, row, line, reach, sums, next);
+        } else if ((held += columns) + columns > NARROW_CELLS || row + 1 == stop) {
+            add_cells(p->index + (row + 1) * columns - held, block, held, sums, (upcoming){0});
+            held = 0;
+        }
     }
 }
 
@@ -193,6 +270,7 @@ static int sum(const natim_rings *p, int layout, const void *spectrum, ptrdiff_t
     if ((layout == NATIM_DCT) != (p->grid == NATIM_COSINES)) return NATIM_RINGS_BAD_LAYOUT;
     if (start < 0 || stop > p->rows) return NATIM_RINGS_BAD_SHAPE;
     memset(sums, 0, p->slots * sizeof *sums);
+    if (start >= stop) return 0;
 #define LAYOUT(name)                                                          \
     case name: sum_rows(p, name, spectrum, stride, start, stop, sums, scratch); return 0
     switch (layout) {
