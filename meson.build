@@ -16,7 +16,7 @@ families = []
 foreach name : [
   'd4', 'pixels', 'fold', 'newton',
   'radial', 'taper', 'fill', 'gain', 'phase', 'correlation', 'display',
-  'spline', 'moments', 'ratio',
+  'pack', 'spline', 'moments', 'ratio',
   'colour', 'predictive',
   'shrink', 'wiener',
 ]

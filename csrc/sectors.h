@@ -21,10 +21,19 @@ typedef struct {
     double factor;
 } sweep;
 
-INLINE sweep start_sweep(const double *logs, int s, int steps, double exponent)
+/* `logs` repeats its first value at the end. */
+static void start_sweeps(const double *logs, int steps, double exponent, sweep *sweeps)
 {
-    double slope = (logs[(s + 1) % SECTORS] - logs[s]) * exponent / steps;
-    return (sweep){exp_d(logs[s] * exponent + ramp_d(0) * slope), exp(slope * DOUBLE_LANES)};
+    for (int s = 0; s < SECTORS; s += DOUBLE_LANES) {
+        vdouble here = load_d(logs + s) * exponent, next = load_d(logs + s + 1) * exponent;
+        vdouble first = exp_d(here), ratio = exp_d((next - here) * (1. / steps));
+        for (int i = 0; i < DOUBLE_LANES; i++) {
+            vdouble gain;
+            double factor = 1;
+            for (int k = 0; k < DOUBLE_LANES; k++) gain[k] = first[i] * factor, factor *= ratio[i];
+            sweeps[s + i] = (sweep){gain, factor};
+        }
+    }
 }
 
 /* The derivatives of the sectors' powers in their log gains: a symmetric cyclic tridiagonal
@@ -33,8 +42,10 @@ static void jacobian(const double *power, int steps, const double *logs, double 
                      double *side, double *powers)
 {
     double far[SECTORS];
+    sweep sweeps[SECTORS];
+    start_sweeps(logs, steps, 1, sweeps);
     for (int s = 0; s < SECTORS; s++) {
-        sweep at = start_sweep(logs, s, steps, 1);
+        sweep at = sweeps[s];
         vdouble vv = {0}, uv = {0}, uu = {0};
         for (int i = 0; i < steps; i += DOUBLE_LANES, at.gain *= at.factor) {
             vdouble u = ramp_d(i) * (1. / steps), v = 1 - u, p = load_d(power + s * steps + i) * at.gain;
@@ -50,7 +61,7 @@ static void jacobian(const double *power, int steps, const double *logs, double 
 
 static void sector_powers(const double *power, int steps, double *powers)
 {
-    double none[SECTORS] = {0}, diagonal[SECTORS], side[SECTORS];
+    double none[SECTORS + 1] = {0}, diagonal[SECTORS], side[SECTORS];
     jacobian(power, steps, none, diagonal, side, powers);
 }
 
@@ -77,7 +88,7 @@ static void solve_cycle(double *diagonal, const double *side, double *x)
 /* Replaces each direction's power by its amplitude gain. `steps` is a multiple of 4. */
 static void balance_sectors(double *power, int steps, const double *wanted, double tolerance)
 {
-    double logs[SECTORS], diagonal[SECTORS], side[SECTORS], found[SECTORS], step[SECTORS];
+    double logs[SECTORS + 1], diagonal[SECTORS], side[SECTORS], found[SECTORS], step[SECTORS];
     double all_wanted = 0, all_found = 0;
     sector_powers(power, steps, found);
     for (int s = 0; s < SECTORS; s++) all_wanted += wanted[s], all_found += found[s];
@@ -87,6 +98,7 @@ static void balance_sectors(double *power, int steps, const double *wanted, doub
         logs[s] = wanted[s] > nothing ? log(wanted[s] / found[s]) : nothing ? log(all_wanted / all_found) : 0;
 
     for (int turn = 0;; turn++) {
+        logs[SECTORS] = logs[0];
         jacobian(power, steps, logs, diagonal, side, found);
         int settled = 1;
         for (int s = 0; s < SECTORS; s++) {
@@ -105,8 +117,10 @@ static void balance_sectors(double *power, int steps, const double *wanted, doub
     all_found = 0;
     for (int s = 0; s < SECTORS; s++) all_found += found[s];
     double rest = all_found > 0 ? sqrt(all_wanted / all_found) : 1;
+    sweep sweeps[SECTORS];
+    start_sweeps(logs, steps, 0.5, sweeps);
     for (int s = 0; s < SECTORS; s++) {
-        sweep at = start_sweep(logs, s, steps, 0.5);
+        sweep at = sweeps[s];
         for (int i = 0; i < steps; i += DOUBLE_LANES, at.gain *= at.factor)
             store_d(power + s * steps + i, at.gain * rest);
     }

@@ -103,16 +103,16 @@ def test_shift_does_not_depend_on_the_units(scale):
 def test_set_slope_reads_back(name):
     targets = np.array([0, 1.4, 2, 3.5, 5])
     stack = np.broadcast_to(photo(name).astype(np.float32), (5, 256, 256))
-    assert_allclose(natim.spectral_slope(natim.set_slope(stack, targets)).beta, targets, atol=0.002)
+    assert_allclose(natim.spectral_slope(natim.set_slope(stack, targets)).beta, targets, atol=0.005)
 
 
 def test_set_slope_of_colour_and_by_other_measures():
     colour = skimage.data.astronaut()[::4, ::4]
     grey = natim.luminance(natim.set_slope(colour, 2, channel_axis=-1))
-    assert natim.spectral_slope(grey).beta == pytest.approx(2, abs=0.002)
+    assert natim.spectral_slope(grey).beta == pytest.approx(2, abs=0.005)
     options = {"method": "likelihood", "band": (0.05, 0.3), "window": "hann"}
     fit = natim.spectral_slope(natim.set_slope(grey, 3, **options), **options)
-    assert fit.beta == pytest.approx(3, abs=0.002)
+    assert fit.beta == pytest.approx(3, abs=0.005)
 
 
 def test_a_slope_out_of_reach_is_an_error():

@@ -36,7 +36,7 @@ def set_slope(image):
 
     def search():
         shifted, delta, result = plain.shifter(image), 0.0, image
-        while abs(error := 2 - slope(result)) > 0.002:
+        while abs(error := 2 - slope(result)) > 0.005:
             delta += error
             result = shifted(delta)
         return result

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from natim import _arrays, _fft, _parallel
 from natim._arrays import Array, as_images
 from natim._kernels import spline
-from natim._spline.bank import check_levels, make_bank
+from natim._spline.bank import check_levels, make_bank, strips
 
 
 def spline_bands(
@@ -55,15 +55,16 @@ def spline_bands(
         if out is not None:
             _arrays.check_out(out, result.shape, result.dtype)
 
-    def store(target: Array, rows: slice, pixels: Array) -> None:
-        target[:, rows] = pixels
+    def finish(mixed: Array, target: Array, rows: slice) -> None:
+        _fft.irfft_rows(mixed[:, rows], target[:, rows])
 
     def job(part: slice, threads: int) -> None:
         spectra = _fft.rfft(images.read(part, threads), threads)
         room = np.empty_like(spectra)
         for band in range(bank.levels + 1):
-            use = functools.partial(store, stack[part, band])
-            bank.synthesise(spectra, band, (bank.height, bank.width), room, use, threads)
+            mixed = bank.half_inverse(spectra, band, bank.height, room, threads)
+            strip = functools.partial(finish, mixed, stack[part, band])
+            _parallel.run(strip, strips(images.shape), threads)
 
     _parallel.over_images(job, len(images), images.pixels, workers)
     return _arrays.deliver(result, out)
@@ -125,7 +126,7 @@ def inverse_spline_bands(
         for band in range(bank.levels + 1):
             mixed = _fft.along("rfft", np.asarray(stack[part, band], dtype), None, -1, threads)
             mixed = _arrays.contiguous(mixed, spectra.dtype)
-            bank.down_columns("fft", band, mixed, threads)
+            _fft.in_place("fft", mixed[..., : spline.reach(shape[1], band)], -2, threads)
             spline.gather(bank, band, mixed, spectra)
         return _fft.irfft(spectra, shape[1], threads)
 

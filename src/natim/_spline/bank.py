@@ -1,8 +1,7 @@
 """The filters for one shape, and the way from a spectrum to a band's pixels."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,9 +10,7 @@ from natim._arrays import Array
 from natim._cache import cached
 from natim._kernels import spline
 
-R = TypeVar("R")
-
-STRIP_PIXELS = 2**15  # rows are transformed and used while they are still in the cache
+STRIP_PIXELS = 2**16  # rows are transformed and used while they are still in the cache
 
 
 def check_levels(levels: int | None, shape: tuple[int, ...]) -> int:
@@ -40,44 +37,26 @@ class Bank:
         """The smallest quick grid that has the same mean of the band's `order`-th power."""
         if band < 2:  # these alias at the image's own size, and must do so alike
             return self.height, self.width
-        rows, columns = (
-            _fft.fast_length(order * (spline.reach(side, band) - 1) + 1)
-            for side in (self.height, self.width)
-        )
-        return rows, columns
+        down, along = (order * (spline.reach(n, band) - 1) for n in (self.height, self.width))
+        return _fft.fast_length(down + 1), 2 * _fft.fast_length(along // 2 + 1)
 
-    def synthesise(
-        self,
-        spectra: Array,
-        band: int,
-        grid: tuple[int, int],
-        room: Array,
-        use: Callable[[slice, Array], R],
-        threads: int,
-    ) -> list[R]:
-        """Call `use(rows, pixels)` on each strip of a band, sampled on `grid`.
+    def half_inverse(
+        self, spectra: Array, band: int, rows: int, room: Array, threads: int
+    ) -> Array:
+        """A band, transformed back down its columns onto `rows` samples; the rows are left to do.
 
-        Values come out multiplied by the image's size over the grid's. `room` is scratch memory
-        like `spectra`.
+        Only the columns that the band reaches are kept, and they halve with each octave. The
+        result lies in `room`, which is scratch memory like `spectra`, if it fits.
         """
-        shape = (len(spectra), grid[0], grid[1] // 2 + 1)
-        size = shape[0] * shape[1] * shape[2]
+        reach = spline.reach(self.width, band)
+        # Rows a power of two apart would evict each other from the cache.
+        shape = (len(spectra), rows, reach + (reach % 16 == 0 and reach < room.shape[2]))
+        size = math.prod(shape)
         fits = size <= room.size
         mixed = room.reshape(-1)[:size].reshape(shape) if fits else np.empty(shape, room.dtype)
         spline.filter(self, band, spectra, mixed)
-        self.down_columns("ifft", band, mixed, threads)
-
-        def strip(rows: slice) -> R:
-            return use(rows, _fft.along("irfft", mixed[:, rows], grid[1], -1))
-
-        return _parallel.run(strip, strips(grid), threads)
-
-    def down_columns(self, transform: str, band: int, mixed: Array, threads: int) -> None:
-        """Transform in place the columns that the band reaches, which halve with each octave."""
-        reached = mixed[..., : spline.reach(self.width, band)]
-        result = _fft.along(transform, reached, None, -2, threads)
-        if not np.may_share_memory(result, mixed):
-            reached[...] = result
+        _fft.in_place("ifft", mixed[..., :reach], -2, threads)
+        return mixed[..., :reach]
 
 
 def strips(grid: tuple[int, ...]) -> list[slice]:

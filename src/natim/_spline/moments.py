@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from natim import _fft, _options, _parallel, _text
 from natim._arrays import Array, Images, as_images
 from natim._kernels import moments
-from natim._spline.bank import Bank, check_levels, make_bank
+from natim._spline.bank import Bank, check_levels, make_bank, strips
 
 ROUNDING = 2  # a band is empty if its RMS is under this many epsilons of the image's
 
@@ -78,15 +78,19 @@ def band_means(bank: Bank, spectra: Array, terms: tuple[int, ...], threads: int)
     full, room = (bank.height, bank.width), np.empty_like(spectra)
     means = np.empty((len(terms), len(spectra), bank.levels))
 
-    def sums(rows: slice, pixels: Array) -> Array:
+    def sums(mixed: Array, width: int, rows: slice) -> Array:
+        pixels = np.empty((len(mixed), rows.stop - rows.start, width), bank.gains.dtype)
+        _fft.irfft_rows(mixed[:, rows], pixels)
         return np.array([moments.sums(term, pixels) for term in terms])
 
     for band in range(bank.levels):
         # Magnitudes are no polynomial, so no smaller grid is exact for them.
         grid = full if moments.MAGNITUDES in terms else bank.grid(band, int(powers.max()))
-        total = functools.reduce(np.add, bank.synthesise(spectra, band, grid, room, sums, threads))
+        mixed = bank.half_inverse(spectra, band, grid[0], room, threads)
+        totals = _parallel.run(functools.partial(sums, mixed, grid[1]), strips(grid), threads)
+        # On another grid, values come out multiplied by the image's size over the grid's.
         size = grid[0] * grid[1]
-        means[..., band] = total * ((size / (full[0] * full[1])) ** powers / size)[:, None]
+        means[..., band] = sum(totals) * ((size / (full[0] * full[1])) ** powers / size)[:, None]
     return means
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natim import _options, _parallel, _text
+from natim import _fft, _options, _parallel, _text
 from natim._arrays import Array, Images, PerImage, as_images, real_array
 from natim._kernels import display
 from natim._stimuli import stacks
 from natim._stimuli.display import TAPER, check_taper, window
-from natim._stimuli.slope import MAX_SHIFT, tilted
+from natim._stimuli.slope import MAX_SHIFT, tilt
 
 DELTAS = (-0.9, -0.6, -0.3, 0.0, 0.3, 0.6, 0.9)
 INCREMENTS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4)
@@ -96,9 +96,14 @@ class Family:
         self.weights = None if taper is None else window(images.shape, taper, images.dtype)
         self.isotropic, self.scale, self.offset = isotropic, 1.0, 0.0
 
-    def contrast(self, shift: float) -> Array:
+    def contrast(self, shift: float, out: Array | None = None) -> Array:
         """The filtered channels, less their means."""
-        return tilted(self.spectra, self.shape, np.array([shift]), self.isotropic, 1)
+        mixed = tilt(self.spectra, self.shape, np.array([shift]), self.isotropic)
+        _fft.in_place("ifft", mixed, -2)
+        out = np.empty((len(mixed), *self.shape), mixed.real.dtype) if out is None else out
+        for rows in _parallel.blocks(*self.shape, group=8):
+            _fft.irfft_rows(mixed[:, rows], out[:, rows])
+        return out
 
     def extremes(self, contrast: Array) -> Array:
         return np.array([display.extremes(plane) for plane in contrast]) + self.means[:, None]
@@ -178,8 +183,7 @@ def stimulus_set(
         family, members = Family(images, picture, isotropic, fade, threads), result[picture]
 
         def build(index: int) -> Array:
-            members[places[index][0]] = contrast = family.contrast(shifts[index])
-            return family.extremes(contrast)
+            return family.extremes(family.contrast(shifts[index], members[places[index][0]]))
 
         def finish(place: Array) -> None:
             for member in place[::-1]:

@@ -15,6 +15,8 @@ from natim._stimuli import stacks
 class _Coefficients:
     """Measures and scales each Fourier coefficient on its own. Spectra are (pictures, C, H, X)."""
 
+    unused = (0, 0)
+
     def amplitudes(self, spectra: Array) -> Array:
         each = np.abs(spectra)
         if spectra.shape[1] == 1:
@@ -26,12 +28,13 @@ class _Coefficients:
 
 
 class _Rings:
-    """The same for whole rings, out to the corners. The last value stands for the mean."""
+    """The same for whole rings, out to the corners."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.rings = make_rings(shape, (1.0, 1.0), "quadrant", True)
         self.count = np.ones(self.rings.slots)
         self.count[self.rings.used] = self.rings.count
+        self.unused = (np.delete(np.arange(self.rings.slots), self.rings.used),)
         rows = np.arange(shape[0])
         self.rows = np.minimum(rows, shape[0] - rows)
 
@@ -43,26 +46,45 @@ class _Rings:
         return values.take(self.rings.index, axis=1).take(self.rows, axis=1)[:, None]
 
 
-class _Block:
-    """Some pictures' spectra, with the means set aside."""
+def _whiten(
+    images: Images, unit: _Coefficients | _Rings, workers: int | None
+) -> tuple[Array, Array]:
+    """The spectra with unit amplitudes but their own means, and the average amplitudes."""
+    shape = (images.channels, images.shape[0], images.shape[1] // 2 + 1)
+    white = np.empty((len(images) // images.channels, *shape), np.result_type(images.dtype, 1j))
+    limits = np.finfo(images.dtype)
 
-    def __init__(self, images: Images, part: slice, unit: _Coefficients | _Rings, threads: int):
-        spectra = stacks.transform(images, part, threads)
-        self.spectra = spectra.reshape(-1, images.channels, *spectra.shape[1:])
-        self.means = self.spectra[..., 0, 0].copy()
-        self.spectra[..., 0, 0] = 0
+    def job(part: slice, threads: int) -> Array:
+        spectra = stacks.transform(images, part, threads).reshape(-1, *shape)
         stacks.require_contrast(images, part, "it has no spectrum to match")
+        means = spectra[..., 0, 0].copy()
+        spectra[..., 0, 0] = 0
         with np.errstate(over="ignore"):
-            self.amplitudes = unit.amplitudes(self.spectra)
-        largest = self.amplitudes.reshape(len(self.spectra), -1).max(axis=1)
+            amplitudes = unit.amplitudes(spectra)
+        total = amplitudes.sum(axis=0, dtype=float)
+        largest = amplitudes.reshape(len(spectra), -1).max(axis=1)
         each_plane = np.repeat(largest, images.channels)
         images.require_finite(each_plane, stacks.FILL_FIRST, part.start)
-        images.require(
-            each_plane > 1e-140, "has values too small to square: rescale it", part.start
-        )
-        # The transform's rounding error: a phase down there says nothing of the image.
-        largest = np.maximum(largest, np.abs(self.means).max(axis=1))
-        self.rounding = 16 * np.finfo(images.dtype).eps * largest / np.sqrt(images.pixels)
+        usable = each_plane > max(1e-140, float(limits.tiny / limits.eps**2))
+        images.require(usable, f"has values too small for {images.dtype}: rescale it", part.start)
+
+        # A phase down in the transform's rounding error says nothing of the image.
+        largest = np.maximum(largest, np.abs(means).max(axis=1))
+        rounding = largest * (4 * limits.eps / images.pixels**0.5)
+        missing = amplitudes <= rounding.reshape(-1, *[1] * total.ndim)
+        missing[:, *unit.unused] = False
+        amplitudes[:, *unit.unused] = 1
+        if missing.any():
+            amplitudes[missing] = 1
+            np.copyto(spectra, _stand_in(images, spectra), where=unit.per_coefficient(missing))
+        own = white[stacks.pictures(images, part)]
+        gains = np.divide(1, amplitudes, dtype=images.dtype)
+        np.multiply(spectra, unit.per_coefficient(gains), out=own)
+        own[..., 0, 0] = means
+        return total
+
+    totals = _parallel.over_images(job, len(images), images.pixels, workers, images.channels)
+    return white, sum(totals) / len(white)
 
 
 def match_spectrum(
@@ -102,14 +124,6 @@ def match_spectrum(
     group = as_images(images, channel_axis=channel_axis, name="images")
     unit = _Rings(group.shape) if radial else _Coefficients()
 
-    def analyse(source: Images) -> dict[int, _Block]:
-        def job(part: slice, threads: int) -> tuple[int, _Block]:
-            return part.start, _Block(source, part, unit, threads)
-
-        return dict(
-            _parallel.over_images(job, len(source), source.pixels, workers, source.channels)
-        )
-
     model = group if target is None else as_images(target, channel_axis=channel_axis, name="target")
     if (model.shape, model.channels) != (group.shape, group.channels):
         raise ValueError(
@@ -118,21 +132,15 @@ def match_spectrum(
         )
     if target is None and len(group) == group.channels:
         raise ValueError("one image has nothing to be matched to: pass several, or a target")
-    blocks = analyse(model)
-    total = sum(block.amplitudes.sum(axis=0, dtype=float) for block in blocks.values())
-    wanted = np.asarray(total * (model.channels / len(model)), group.dtype)
-    if target is not None:
-        blocks = analyse(group)
+    given = None if target is None else _whiten(model, unit, workers)[1]
+    white, average = _whiten(group, unit, workers)
+    gains = unit.per_coefficient((average if given is None else given).astype(group.dtype)[None])
+    gains[..., 0, 0] = 1
+    gains = np.repeat(gains, 2, axis=-1)
 
     def job(part: slice, threads: int) -> Array:
-        block = blocks.pop(part.start)
-        spectra, amplitudes = block.spectra, block.amplitudes
-        missing = amplitudes <= block.rounding.reshape(-1, *[1] * wanted.ndim)
-        amplitudes[missing] = 1
-        if np.any(missing & (wanted > 0)):
-            np.copyto(spectra, _stand_in(group, spectra), where=unit.per_coefficient(missing))
-        spectra *= unit.per_coefficient(np.divide(wanted, amplitudes, dtype=group.dtype))
-        spectra[..., 0, 0] = block.means
+        spectra = white[stacks.pictures(group, part)]
+        spectra.view(group.dtype)[...] *= gains
         return _fft.irfft(spectra.reshape(-1, *spectra.shape[2:]), group.shape[1], threads)
 
     return map_blocks(group, job, out, workers)

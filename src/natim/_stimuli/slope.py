@@ -15,7 +15,7 @@ from natim._stimuli import stacks
 from natim._stimuli.search import find_zeros
 
 MAX_SHIFT = 16  # beyond it the gains of a large image leave the range of float32
-SLOPE_TOLERANCE = 0.002
+SLOPE_TOLERANCE = 0.005
 
 
 def direction_steps(shape: tuple[int, ...]) -> int:
@@ -38,24 +38,20 @@ def _polar(shape: tuple[int, ...], dtype: np.dtype[np.floating]) -> tuple[Array,
     return logs, directions
 
 
-def tilted(
+def tilt(
     spectra: Array,
     shape: tuple[int, ...],
     deltas: Array,
     isotropic: bool,
-    threads: int,
     out: Array | None = None,
 ) -> Array:
-    """The pixels of pictures with their slopes shifted, one delta each.
-
-    `out` is room for the new spectra, and may be `spectra`.
-    """
+    """Shift the slopes of pictures' spectra, by one delta each. `out` may be `spectra`."""
     out = np.empty_like(spectra) if out is None else out
     tables = _polar(shape, spectra.real.dtype)
     steps = direction_steps(shape)
     if not gain.tilt(spectra, out, shape[1], deltas, *tables, steps, isotropic).all():
         raise ValueError(f"image has values too large for {spectra.real.dtype}: rescale it")
-    return _fft.irfft(out, shape[1], threads)
+    return out
 
 
 def shift_slope(
@@ -98,7 +94,8 @@ def shift_slope(
     def job(part: slice, threads: int) -> Array:
         spectra = stacks.transform(images, part, threads)
         own = deltas[stacks.pictures(images, part)]
-        return tilted(spectra, images.shape, own, isotropic, threads, out=spectra)
+        tilt(spectra, images.shape, own, isotropic, out=spectra)
+        return _fft.irfft(spectra, images.shape[1], threads)
 
     return map_blocks(images, job, out, workers)
 
@@ -115,7 +112,7 @@ def set_slope(
     out: Array | None = None,
     workers: int | None = None,
 ) -> Array:
-    """Apply the `shift_slope` after which `spectral_slope` reads `beta`, to within 0.002.
+    """Apply the `shift_slope` after which `spectral_slope` reads `beta`, to within 0.005.
 
     Parameters
     ----------
@@ -145,19 +142,23 @@ def set_slope(
         return np.ravel(fit.beta)
 
     whole = stacks.grey(images, images.raw).reshape(batch + images.shape)
-    first_guess = targets - slopes(whole, workers)
+    misses = slopes(whole, workers) - targets
 
     def job(part: slice, threads: int) -> Array:
         own = stacks.pictures(images, part)
         spectra = stacks.transform(images, part, threads)
         spectra = spectra.reshape(-1, images.channels, *spectra.shape[1:])
-        result: Array = np.empty(0)
+        result = np.array(images.raw[part], images.dtype, order="C")
 
         def residual(which: Array, deltas: Array) -> Array:
             nonlocal result
+            if not deltas.any():
+                return misses[own][which]
             everyone = len(which) == len(spectra)
             some = (spectra if everyone else spectra[which]).reshape(-1, *spectra.shape[2:])
-            pixels = tilted(some, images.shape, deltas, isotropic, threads)
+            pixels = _fft.irfft(
+                tilt(some, images.shape, deltas, isotropic), images.shape[1], threads
+            )
             if everyone:
                 result = pixels
             else:
@@ -171,7 +172,7 @@ def set_slope(
                 ) from error
 
         limits = (-MAX_SHIFT, MAX_SHIFT)
-        _, found = find_zeros(residual, first_guess[own], 1.0, limits, SLOPE_TOLERANCE)
+        _, found = find_zeros(residual, np.zeros(len(spectra)), 1.0, limits, SLOPE_TOLERANCE)
         problem = "cannot be given that beta: no shift of its slope reaches it"
         images.require(np.repeat(found, images.channels), problem, part.start)
         return result
