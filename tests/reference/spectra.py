@@ -96,12 +96,15 @@ def fill(image, valid, sweeps):
     return image if len(even) == 3 else image[0]
 
 
-def correlation(image, *shifts, periodic=False):
+def correlation(image, *shifts, periodic=False, valid=None):
     """The mean of x(p) x(p + shift) ... over every p where all exist, with x less its mean."""
-    x = np.asarray(image, float) - np.mean(image, dtype=float)
+    valid = np.ones(image.shape, bool) if valid is None else valid
+    x = np.asarray(image, float) - np.mean(image[valid], dtype=float)
     y0, x0 = np.indices(x.shape)
-    product, inside = x.copy(), np.ones(x.shape, bool)
+    product, use = x.copy(), valid.copy()
     for dy, dx in shifts:
         product *= np.roll(x, (-dy, -dx), (0, 1))
-        inside &= (y0 + dy >= 0) & (y0 + dy < x.shape[0]) & (x0 + dx >= 0) & (x0 + dx < x.shape[1])
-    return product.mean() if periodic else product[inside].mean()
+        use &= np.roll(valid, (-dy, -dx), (0, 1))
+        if not periodic:
+            use &= (y0 + dy >= 0) & (y0 + dy < x.shape[0]) & (x0 + dx >= 0) & (x0 + dx < x.shape[1])
+    return product[use].mean()

@@ -1,5 +1,7 @@
 """The ring spectrum that a slope is fitted to."""
 
+import functools
+import sys
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -8,8 +10,8 @@ import numpy as np
 from natim._arrays import Array, Images
 from natim._cache import cached
 from natim._spectra import holes, lines, transforms
+from natim._spectra.checks import USE_VALID, require_in_range, span
 from natim._spectra.rings import Rings, Shape, Spacing, make_rings, ring_count, ring_width
-from natim._spectra.spectrum import USE_VALID, require_in_range
 from natim._spectra.windows import WindowName
 
 Band: TypeAlias = tuple[float | None, float | None]
@@ -18,6 +20,15 @@ FIRST_RING = 4  # lower rings have few members, and take the most of any leak
 MIN_RINGS = 3
 BLEND = (3.3, 3.8)  # over these slopes the plain DCT gives way to that of the Laplacian
 
+# A finite image blurs its spectrum. To first order, the DCT of a power law loses a share
+# loss(β) / (f L) of each ring, where L is the harmonic mean of the sides. These are exact
+# expectations, for images and for volumes, which tests/test_spectral_slope.py works out again.
+LOSS_BETA = np.arange(9) / 2
+LOSS = {
+    2: np.array([0, 0.19, 0.29, 0.34, 0.34, 0.30, 0.20, 0, 0]),
+    3: np.array([0, 0.27, 0.46, 0.57, 0.65, 0.69, 0.68, 0.63, 0.53]),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -25,6 +36,7 @@ class Plan:
     pilots: tuple[lines.Design, ...]  # whose steepest slope picks the transform
     frequency: Array
     count: Array
+    coarseness: Array  # 1 / (f L)
     inflation: float  # of variances, by the window
     corners: bool
 
@@ -63,9 +75,10 @@ def plan(
     parts = [(between(*usual), MIN_RINGS), (between(usual[0], usual[1] / 4), 4 * FIRST_RING)]
     pilots = [part for part, least in parts if part.stop - part.start >= least]
     fit, *others = (lines.design(rings.frequency, degrees, part) for part in [chosen, *pilots])
-    return Plan(
-        fit, tuple(others), rings.frequency[chosen], rings.count[chosen], inflation, corners
-    )
+    frequency = rings.frequency[chosen]
+    step = np.mean([1 / (n * d) for n, d in zip(shape, spacing, strict=True)])
+    coarseness = np.minimum(step / frequency, 1)
+    return Plan(fit, tuple(others), frequency, rings.count[chosen], coarseness, inflation, corners)
 
 
 class Estimator:
@@ -78,22 +91,25 @@ class Estimator:
         self.images, self.part, self.plan, self.rings = images, part, plan, rings
         self.window, self.spacing, self.threads = window, spacing, threads
         self.steep = np.zeros(part.stop - part.start)  # the Laplacian's share, from 0 to 1
+        self.regain: Array | float = 1.0
         self.checked = False
 
     def power(self) -> Array:
         return holes.estimate(self.images, self.part, self._measure, self.threads)
 
     def inflation(self) -> Array:
-        """How many times the variance of a slope exceeds that from independent coefficients."""
-        images, factor = self.images, np.full(len(self.steep), self.plan.inflation)
+        """How many times fewer independent coefficients the windows leave."""
+        factor = self.plan.inflation + 0 * self.steep
         if self.steep.any():
-            factor += self.steep * (
-                transforms.interior_window(images.shape, images.dtype).inflation - 1
-            )
-        if images.valid is not None:
-            used = [np.count_nonzero(valid) for valid in images.valid[self.part]]
-            factor *= images.pixels / np.array(used)
+            window = transforms.interior_window(self.images.shape, self.images.dtype)
+            factor += self.steep * (window.inflation - 1)
         return factor
+
+    def share_valid(self) -> Array | float:
+        if self.images.valid is None:
+            return 1.0
+        valid = self.images.valid[self.part]
+        return np.count_nonzero(valid.reshape(len(valid), -1), axis=1) / self.images.pixels
 
     def _measure(self, stack: Array) -> Array:
         rings, threads, band = self.rings, self.threads, self.plan.fit.rings
@@ -106,7 +122,7 @@ class Estimator:
             self._check(sums, power)
             self._choose(power)
             self.checked = True
-        power = power[:, band]
+        power = power[:, band] * self.regain
         if self.steep.any():
             some = slice(None) if self.steep.all() else self.steep > 0
             sums = rings.sums(
@@ -124,25 +140,21 @@ class Estimator:
         variance = sums[:, :-1].sum(axis=1) / images.pixels
         least = power[:, self.plan.fit.rings].min(axis=1)
         above_rounding = least > (2 * float(np.finfo(images.dtype).eps)) ** 2 * variance
-        require_in_range(images, variance, self.part, images.dtype)
+        require_in_range(images, variance, start)
         if not above_rounding.all():
-            index = start + int(np.argmin(above_rounding))
-            pixels = (
-                images.raw[index]
-                if images.valid is None
-                else images.raw[index][images.valid[index]]
-            )
             problem = (
                 "is constant, so it has no spectral slope"
-                if pixels.min() == pixels.max()
+                if span(images, start + int(np.argmin(above_rounding))) == 0
                 else f"has rings with no power above the rounding of {images.dtype}, as a pure "
                 "pattern or a sharply filtered image has: choose a band without them"
             )
             images.require(above_rounding, problem, start)
 
     def _choose(self, power: Array) -> None:
-        if self.window == "auto":
-            logs = np.log(np.maximum(power, np.finfo(float).tiny))
-            for pilot in self.plan.pilots:
-                slope = lines.dot(logs[:, pilot.rings], pilot.weights)
-                self.steep = np.maximum(self.steep, np.interp(slope, BLEND, (0.0, 1.0)))
+        if self.window == "auto" and self.plan.pilots:
+            logs = np.log(np.maximum(power, sys.float_info.min))
+            slopes = [lines.dot(logs[:, pilot.rings], pilot.weights) for pilot in self.plan.pilots]
+            self.steep = np.interp(functools.reduce(np.maximum, slopes), BLEND, (0.0, 1.0))
+            # The loss is in the lowest rings, so the last pilot knows it best.
+            loss = np.interp(slopes[-1], LOSS_BETA, LOSS[len(self.images.shape)])
+            self.regain = np.exp(loss[:, None] * self.plan.coarseness)

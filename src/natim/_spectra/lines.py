@@ -17,6 +17,7 @@ class Design:
 
     rings: slice
     log_frequency: Array
+    middle: float  # its mean
     weights: Array  # the fall of the line is the sum of log powers times these
     bias: Array  # of the log of a ring's mean power, in Gaussian noise
     variance: Array  # of the same
@@ -30,7 +31,7 @@ def design(frequency: Array, degrees: Array, rings: slice) -> Design:
     # The trigamma function to 0.1%, at a hundredth of SciPy's cost.
     y = 1 / (half + 1)
     variance = half**-2 + y * (1 + y * (1 / 2 + y * (1 / 6 - y * y / 30)))
-    return Design(rings, x, offsets / -np.sum(offsets**2), bias, variance)
+    return Design(rings, x, float(x.mean()), offsets / -np.sum(offsets**2), bias, variance)
 
 
 def dot(rows: Array, weights: Array) -> Array:
@@ -73,7 +74,7 @@ class Bends:
     `overlap` is how many neighbouring rings a window ties together.
     """
 
-    def __init__(self, rings: Design, power: Array, overlap: float) -> None:
+    def __init__(self, rings: Design, power: Array, overlap: PerImage) -> None:
         self.w, self.overlap = 1 / rings.variance, overlap
         self.middle = np.average(rings.log_frequency, weights=self.w)
         self.x = rings.log_frequency - self.middle
@@ -87,18 +88,21 @@ class Bends:
         slope = dot(y, self.w * self.x) / self.spread
         return slope, y - slope[..., None] * self.x
 
-    def _test(self, gain: Array, terms: int) -> tuple[Array, Array]:
+    def _test(self, gain: Array, path: float = 0.0) -> tuple[Array, Array]:
+        """F and its tail. A term that was the best of a family sweeps a `path` on the unit sphere,
+        whose length adds to the tail by Hotelling's formula for a tube."""
         left = np.maximum(dot(self.residual**2, self.w) - gain, np.finfo(float).eps)
-        degrees = max(1, (len(self.x) - 2 - terms) / self.overlap)
-        statistic = gain / terms / (left / degrees)
-        return statistic, scipy.special.fdtrc(terms, degrees, statistic)
+        degrees = np.maximum(1, (len(self.x) - 3) / self.overlap)
+        statistic = gain / (left / degrees)
+        tube = path / np.pi * (1 + statistic / degrees) ** (-degrees / 2)
+        return statistic, np.minimum(scipy.special.fdtrc(1, degrees, statistic) + tube, 1)
 
     def quadratic(self) -> ShapeTest:
         tilt, term = self._straighten(self.x**2)
         size = dot(term**2, self.w)
         bend = dot(self.residual, self.w * term) / size
         low, high = (-self.slope - bend * (2 * self.x[end] - tilt) for end in (0, -1))
-        return ShapeTest(*self._test(bend**2 * size, 1), low, high)
+        return ShapeTest(*self._test(bend**2 * size), low, high)
 
     def two_piece(self) -> ShapeTest:
         """Tries the term min(x - c, 0) at every ring c, through running sums."""
@@ -116,4 +120,8 @@ class Bends:
         bend = np.take_along_axis(bends, best[..., None], -1)[..., 0]
         high = bend * lever[best] / self.spread - self.slope
         corner = np.exp(x[inner][best] + self.middle)
-        return ShapeTest(*self._test(bend**2 * size[best], 2), high - bend, high, corner)
+        # The product of each term with the next, once both are straightened.
+        cross = lever[:-1] - x[inner][1:] * total[:-1]
+        cross -= total[:-1] * total[1:] / w.sum() + lever[:-1] * lever[1:] / self.spread
+        path = np.arccos(np.minimum(cross / np.sqrt(size[:-1] * size[1:]), 1)).sum()
+        return ShapeTest(*self._test(bend**2 * size[best], path), high - bend, high, corner)

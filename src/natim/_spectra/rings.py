@@ -24,12 +24,15 @@ _Bins: TypeAlias = str | int | tuple[float, ...]
 
 MAX_BINS = 2**16 - 2  # the table holds 16 bits, and two slots take what is left over
 BINS_PER_OCTAVE = 4
+_STRIP = 2**19
 _TIE = 2e-15  # a frequency this close to an edge lies on it
 
 
 def over_rows(job: Callable[[slice], R], rows: int, width: int, threads: int) -> list[R]:
     """Share out the rows of a large image; a small one is a single block."""
-    return run(job, blocks(rows, width, 2**19), threads)
+    if rows * width <= _STRIP:
+        return [job(slice(0, rows))]
+    return run(job, blocks(rows, width, _STRIP), threads)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +46,22 @@ class Rings:
     used: slice  # the slots that are bins
     count: Array
     frequency: Array
+    strips: list[slice]  # of the table's rows, for threads to share
 
     def sums(self, spectra: Array, layout: str, threads: int = 1) -> Array:
         """Sums of shape (count, slots), in which every value has a part."""
-        table = (self.shape, self.grid, self.index, self.slots)
-        job = functools.partial(radial.sums, *table, spectra, layout)
-        return functools.reduce(np.add, over_rows(job, *self.index.shape, threads))
+        table = (self.shape, self.grid, self.index, self.slots, spectra, layout)
+        if len(self.strips) == 1:
+            return radial.sums(*table, self.strips[0])
+        parts = run(functools.partial(radial.sums, *table), self.strips, threads)
+        return functools.reduce(np.add, parts)
 
     def means(self, sums: Array) -> Array:
         return sums[:, self.used] / self.count
+
+
+def check_ndim(ndim: int) -> int:
+    return ndim if type(ndim) is int and 2 <= ndim <= 3 else _options.whole("ndim", ndim, 2, 3)
 
 
 def check_spacing(spacing: float | Sequence[float], ndim: int) -> Spacing:
@@ -115,8 +125,10 @@ def make_rings(
         edges = _edges(shape, spacing, bins, corners)
         index, (count, frequency) = _custom_table(shape, spacing, grid, edges, sectors)
         used = slice(1, len(count) - 1)
-    mean = frequency[used] / count[used]
-    return Rings(shape, grid, index, len(count), used, count[used].astype(np.int64), mean)
+    members, mean = count[used].astype(np.int64), frequency[used] / count[used]
+    return Rings(
+        shape, grid, index, len(count), used, members, mean, blocks(*index.shape, _STRIP // 4)
+    )
 
 
 def _edges(shape: Shape, spacing: Spacing, bins: _Bins, corners: bool) -> Array:

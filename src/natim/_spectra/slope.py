@@ -8,21 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _options, _text
-from natim._arrays import Array, Images, PerImage, as_images
+from natim._arrays import Array, PerImage, as_images
 from natim._parallel import over_images
 from natim._powerlaw import Nodes, solve
 from natim._spectra import estimator, lines
 from natim._spectra.blur import Blur
-from natim._spectra.rings import check_spacing
-from natim._spectra.spectrum import check_ndim
+from natim._spectra.checks import require_in_range
+from natim._spectra.rings import check_ndim, check_spacing
 from natim._spectra.windows import WindowName, check_window
 
 RESIDUAL_BIAS = 0.01  # on crops of power-law fields; it joins the sampling error in quadrature
+NOT_WHITE = 8.0  # the gain in log likelihood over white noise that a law above a floor must show
 
 
 @dataclass(frozen=True, eq=False)
 class SpectralSlope:
-    """A power law, exp(intercept) · f^-beta + noise, fitted to a ring spectrum.
+    """A power law, exp(intercept) · f^-beta + noise², fitted to a ring spectrum.
 
     Attributes
     ----------
@@ -35,14 +36,16 @@ class SpectralSlope:
     correlation : float or ndarray
         Pearson's r between log power and log frequency; near -1 for a steep, straight fall.
     noise : float or ndarray
-        The variance of the white noise; 0 unless it was fitted.
+        The standard deviation of the white noise; 0 unless it was fitted or given.
     frequency, count : ndarray, (rings,)
         The mean frequency and the number of coefficients of each ring in the band.
     power, fitted : ndarray, (..., rings)
         The rings' power, with any `psf` divided out, and the fitted law there, noise included.
     method : str
-    overlap : float
-        How many neighbouring rings the window ties together; 1 by default.
+    overlap : float or ndarray
+        How many neighbouring rings a window ties together; the F tests allow for it.
+    ndim : int
+        2 for images, 3 for volumes.
     """
 
     beta: PerImage
@@ -55,7 +58,8 @@ class SpectralSlope:
     power: Array
     fitted: Array
     method: str
-    overlap: float
+    overlap: PerImage
+    ndim: int
 
     @property
     def band(self) -> tuple[float, float]:
@@ -69,8 +73,8 @@ class SpectralSlope:
 
     @property
     def alpha(self) -> PerImage:
-        """Barnett and MacKay's scaling exponent of an image, β/2 − 1."""
-        return self.beta / 2 - 1
+        """Barnett and MacKay's scaling exponent: β/2 − 1 for an image, and β/2 − 3/2 for a volume."""
+        return (self.beta - self.ndim) / 2
 
     def quadratic_test(self) -> lines.ShapeTest:
         """Test whether a parabola fits log power against log frequency better than a line."""
@@ -81,7 +85,8 @@ class SpectralSlope:
         return self._bends().two_piece()
 
     def _bends(self) -> lines.Bends:
-        rings = lines.design(self.frequency, np.maximum(self.count / self.overlap, 1), slice(None))
+        # Weights from the counts alone keep an image's test the same in any batch.
+        rings = lines.design(self.frequency, self.count, slice(None))
         return lines.Bends(rings, self.power, self.overlap)
 
     def __str__(self) -> str:
@@ -91,7 +96,7 @@ class SpectralSlope:
             text += f" in a batch of shape {self.beta.shape}"
         text += f" by {self.method} on {len(self.frequency)} rings from {low:.4g} to {high:.4g}"
         text += f", r = {f(self.correlation, '.4f')}"
-        return text + (f", noise variance {f(self.noise)}" if np.any(self.noise) else "")
+        return text + (f", noise {f(self.noise)}" if np.any(self.noise) else "")
 
 
 def spectral_slope(
@@ -100,7 +105,7 @@ def spectral_slope(
     method: Literal["regression", "likelihood"] | None = None,
     band: estimator.Band | None = None,
     window: WindowName = "auto",
-    noise: Literal["fit"] | None = None,
+    noise: Literal["fit"] | float | None = None,
     psf: ArrayLike | None = None,
     spacing: float | Sequence[float] = 1.0,
     valid: ArrayLike | None = None,
@@ -124,8 +129,9 @@ def spectral_slope(
     window : str, tuple or None
         "auto" mirrors the image at its edges, and flattens a steep spectrum before it measures
         it. Anything else is a window for the FFT, as in `radial_spectrum`.
-    noise : {"fit", None}
-        Fit a floor of white noise under the power law.
+    noise : "fit" or float, optional
+        Allow for a floor of white noise: fit it, or give its standard deviation. Rounding to
+        whole numbers adds 0.289.
     psf : array_like, optional
         The point-spread function of the lens or beam, on the image's grid, to be divided out.
         The default band then ends where it passes 1% of the power, or a millionth with `noise`.
@@ -137,11 +143,16 @@ def spectral_slope(
     SpectralSlope
     """
     check_window(window)
-    _options.one_of("noise", noise, (None, "fit"))
+    if isinstance(noise, str):
+        _options.one_of("noise", noise, ("fit",))
+    elif isinstance(noise, bool):
+        raise TypeError(f'noise must be "fit" or a standard deviation, not {noise}')
+    elif noise is not None:
+        noise = _options.number("noise", noise, 0)
     if method is None:
         method = "likelihood" if noise else "regression"
     if _options.one_of("method", method, ("regression", "likelihood")) == "regression" and noise:
-        raise ValueError('noise="fit" needs method="likelihood"')
+        raise ValueError(f'noise={noise!r} needs method="likelihood"')
     images = as_images(
         image, channel_axis=channel_axis, ndim=check_ndim(ndim), valid=valid, holes=True
     )
@@ -154,37 +165,41 @@ def spectral_slope(
     response = blur.response(plan.frequency) if blur else 1.0
     floor_shape = np.ones(len(plan.count)) / response if noise else None
     rings = estimator.rings_for(images.shape, steps, window, plan.corners)
-    overlap = plan.inflation ** (1 / ndim)
+    known = None if isinstance(noise, str) else noise
 
     def job(part: slice, threads: int) -> tuple[Array, ...]:
         block = estimator.Estimator(images, part, plan, rings, window, steps, threads)
         power = block.power() / response
-        logs = np.log(power)
+        logs, inflation = np.log(power), block.inflation()
         if method == "regression":
-            beta, intercept, variance, floor = _regress(plan.fit, logs, overlap)
+            beta, intercept, variance, floor = _regress(plan.fit, logs)
+            variance = variance / plan.inflation ** (1 - 1 / ndim)  # it is in the design already
         else:
-            beta, intercept, variance, floor = _maximise(plan, power, floor_shape, images, part)
-        stderr = np.sqrt(variance * block.inflation() + RESIDUAL_BIAS**2)
+            found, beta, intercept, variance, floor = _maximise(plan, power, floor_shape, known)
+            images.require(found, "has a spectrum that no power law fits", part.start)
+        stderr = np.sqrt(variance * inflation / block.share_valid() + RESIDUAL_BIAS**2)
         fitted = np.exp(intercept[:, None] - beta[:, None] * plan.fit.log_frequency)
         if floor_shape is not None:
-            fitted += floor[:, None] * floor_shape
+            fitted += floor[:, None] ** 2 * floor_shape
+        require_in_range(images, np.maximum(power, fitted).max(axis=1), part.start)
         spectra = (power.astype(images.dtype), fitted.astype(images.dtype))
-        return beta, stderr, intercept, _correlation(plan.fit, logs), floor, *spectra
+        overlap = inflation ** (1 / ndim)
+        return beta, stderr, intercept, _correlation(plan.fit, logs), floor, overlap, *spectra
 
     with np.errstate(invalid="ignore", over="ignore"):
-        parts = over_images(job, len(images), images.pixels, workers)
+        parts = over_images(job, len(images), images.pixels, workers, limit=2**18)
     columns = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    beta, stderr, intercept, correlation, floor, power, fitted = map(images.per_image, columns)
+    beta, stderr, intercept, r, floor, overlap, power, fitted = map(images.per_image, columns)
     return SpectralSlope(
-        beta, stderr, intercept, correlation, floor, plan.frequency.copy(), plan.count.copy(),
-        power, fitted, method, overlap,
+        beta, stderr, intercept, r, floor, plan.frequency.copy(), plan.count.copy(), power, fitted,
+        method, overlap, ndim,
     )  # fmt: skip
 
 
 def _check_band(band: estimator.Band | None) -> estimator.Band:
     if band is None:
         return None, None
-    if np.shape(band) != (2,):
+    if not isinstance(band, Sequence | np.ndarray) or np.shape(band) != (2,):
         raise ValueError(f"band must be (low, high), not {band!r}")
     low, high = (
         end if end is None else np.inf if end == np.inf else _options.number("band", end, 0)
@@ -193,28 +208,50 @@ def _check_band(band: estimator.Band | None) -> estimator.Band:
     return low, high
 
 
-def _regress(fit: lines.Design, logs: Array, overlap: float) -> tuple[Array, ...]:
+def _regress(fit: lines.Design, logs: Array) -> tuple[Array, ...]:
     logs = logs - fit.bias
     beta = lines.dot(logs, fit.weights)
-    intercept = logs.mean(axis=1) + beta * fit.log_frequency.mean()
-    return beta, intercept, lines.dot(fit.weights**2, fit.variance) / overlap, np.zeros(len(logs))
+    intercept = logs.sum(axis=1) / logs.shape[1] + beta * fit.middle
+    return beta, intercept, lines.dot(fit.weights**2, fit.variance), np.zeros(len(logs))
 
 
 def _maximise(
-    plan: estimator.Plan, power: Array, floor_shape: Array | None, images: Images, part: slice
+    plan: estimator.Plan, power: Array, floor_shape: Array | None, noise: float | None
 ) -> tuple[Array, ...]:
+    """Whether a law fits; its β, intercept and variance of β; and the noise."""
     # In the band's own units, so that neither `spacing` nor the pixels' scale strains the solver.
-    middle, level = plan.fit.log_frequency.mean(), power[:, -1]
-    nodes = Nodes(plan.count.astype(float), plan.fit.log_frequency - middle, floor_shape)
-    best = solve(power / level[:, None] * plan.count, nodes)
-    images.require(best.found, "has a spectrum that no power law fits", part.start)
-    beta = 2 * best.theta[:, 0]
-    intercept = 2 * best.theta[:, 1] + np.log(level) + beta * middle
-    floor = np.zeros(len(power)) if floor_shape is None else level * np.exp(2 * best.theta[:, 2])
-    return beta, intercept, 4 * best.covariance[:, 0, 0], floor
+    count, log_k = plan.count.astype(float), plan.fit.log_frequency - plan.fit.middle
+    level = power[:, -1]
+    sums = power / level[:, None] * count
+    bounds = None
+    if noise:
+        bounds = np.tile([-np.inf, np.inf], (len(power), 3, 1))
+        bounds[:, 2] = np.log(noise / np.sqrt(level))[:, None]
+    best = solve(sums, Nodes(count, log_k, floor_shape), bounds=bounds)
+    theta, variance, floor = best.theta, best.covariance[:, 0, 0], np.zeros(len(power))
+    if floor_shape is not None:
+        floor = np.sqrt(level) * np.exp(theta[:, 2])
+        if noise:
+            variance = variance - best.covariance[:, 0, 2] ** 2 / best.covariance[:, 2, 2]
+        elif (white := best.log_likelihood < _white(sums, count, floor_shape) + NOT_WHITE).any():
+            # Under a floor that explains everything, any β would do. The plain law says that it
+            # is flat.
+            plain = solve(sums[white], Nodes(count, log_k))
+            theta[white, :2], floor[white] = plain.theta, 0
+            variance[white] = plain.covariance[:, 0, 0]
+    beta = 2 * theta[:, 0]
+    intercept = 2 * theta[:, 1] + np.log(level) + beta * plan.fit.middle
+    return best.found, beta, intercept, 4 * variance, floor
+
+
+def _white(sums: Array, count: Array, floor_shape: Array) -> Array:
+    """The greatest log likelihood of a floor alone."""
+    n = count.sum()
+    scale = lines.dot(sums, 1 / floor_shape) / n
+    return -(n * (np.log(2 * np.pi * scale) + 1) + lines.dot(count, np.log(floor_shape))) / 2
 
 
 def _correlation(fit: lines.Design, logs: Array) -> Array:
-    logs = logs - logs.mean(axis=1, keepdims=True)
+    logs = logs - logs.sum(axis=1, keepdims=True) / logs.shape[1]
     scale = np.sqrt(lines.dot(logs, logs) * lines.dot(fit.weights, fit.weights))
     return -lines.dot(logs, fit.weights) / np.maximum(scale, 1e-300)

@@ -1,8 +1,7 @@
-"""Power spectra, and their means over rings."""
+"""Means of power over rings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +10,11 @@ from natim import _options, _text
 from natim._arrays import Array, Images, as_images, check_shape
 from natim._parallel import over_images
 from natim._spectra import holes
-from natim._spectra.rings import Bins, Rings, check_spacing, choose_rings
+from natim._spectra.checks import USE_VALID, require_in_range
+from natim._spectra.power import LAYOUTS, Layout, PowerSpectrum
+from natim._spectra.rings import Bins, Rings, check_ndim, check_spacing, choose_rings
 from natim._spectra.transforms import fourier
 from natim._spectra.windows import WindowName, check_window
-
-Layout: TypeAlias = Literal["fft", "centred", "half"]
-LAYOUTS = ("fft", "centred", "half")
-USE_VALID = "leave them out with valid=numpy.isfinite(image)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,45 +51,29 @@ class RadialSpectrum:
         return title + "\n" + _text.table(["frequency", "power", "count"], rows)
 
 
-def check_ndim(ndim: int) -> int:
-    return _options.whole("ndim", ndim, 2, 3)
-
-
-def require_in_range(images: Images, peak: Array, part: slice, dtype: np.dtype[Any]) -> None:
-    """Refuse images whose largest power, `peak`, overflows `dtype` or is lost below it."""
-    limits = np.finfo(dtype)
-    if limits.tiny <= peak.min() and peak.max() <= limits.max:
-        return
-    images.require(peak <= limits.max, f"has values too large for {dtype}: rescale it", part.start)
-    pixels, axes = images.read(part), tuple(range(1, images.raw.ndim))
-    use = True if images.valid is None else images.valid[part]
-    span = pixels.max(axes, where=use, initial=-np.inf) - pixels.min(
-        axes, where=use, initial=np.inf
-    )
-    lost = (peak < limits.tiny) & (span > 0) & (span < limits.tiny**0.25)
-    images.require(
-        ~lost, f"has values too small for its power to fit {dtype}: rescale it", part.start
-    )
-
-
-def _result(images: Images, rings: Rings, power: Array, sectors: int | None) -> RadialSpectrum:
-    power = power.astype(images.dtype, copy=False)
-    columns = [rings.frequency.copy(), images.per_image(power), rings.count.copy()]
+def _result(
+    images: Images, rings: Rings, parts: list[Array], sectors: int | None
+) -> RadialSpectrum:
+    power = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    power = images.per_image(power.astype(images.dtype, copy=False))
+    frequency, count = rings.frequency.copy(), rings.count.copy()
     if sectors is None:
-        return RadialSpectrum(columns[0], columns[1], columns[2])
-    frequency, power, count = (a.reshape(*a.shape[:-1], -1, sectors).mT for a in columns)
+        return RadialSpectrum(frequency, power, count)
+    frequency, power, count = (
+        a.reshape(*a.shape[:-1], -1, sectors).mT for a in (frequency, power, count)
+    )
     return RadialSpectrum(frequency, power, count, np.arange(sectors) * (180 / sectors))
 
 
 def radial_mean(
-    power: ArrayLike,
+    power: ArrayLike | PowerSpectrum,
     *,
     layout: Layout = "fft",
     width: int | None = None,
     bins: Bins = "linear",
     corners: bool = False,
     sectors: int | None = None,
-    spacing: float | Sequence[float] = 1.0,
+    spacing: float | Sequence[float] | None = None,
     ndim: int = 2,
     channel_axis: int | None = None,
     workers: int | None = None,
@@ -101,8 +82,9 @@ def radial_mean(
 
     Parameters
     ----------
-    power : array_like, (..., H, W)
-        Power, or any other real function of frequency.
+    power : array_like, (..., H, W), or PowerSpectrum
+        Power, or any other real function of frequency. A `PowerSpectrum` brings its own
+        `layout`, `width`, `ndim`, channels and, unless one is given here, `spacing`.
     layout : {"fft", "centred", "half"}
         As from `fft2`, after `fftshift`, or as from `rfft2`.
     width : int, optional
@@ -114,6 +96,13 @@ def radial_mean(
     -------
     RadialSpectrum
     """
+    if isinstance(power, PowerSpectrum):
+        layout, width, ndim = power.layout, power.image_shape[-1], len(power.image_shape)
+        power, spacing, channel_axis = (
+            power.power,
+            power.spacing if spacing is None else spacing,
+            None,
+        )
     half = _options.one_of("layout", layout, LAYOUTS) == "half"
     images = as_images(
         power, channel_axis=channel_axis, ndim=check_ndim(ndim), name="power", min_side=1
@@ -121,7 +110,7 @@ def radial_mean(
     shape = images.shape
     if half:
         widths = (2 * shape[-1] - 2, 2 * shape[-1] - 1)
-        if width not in widths:
+        if width is None or width not in widths:
             raise ValueError(
                 f'layout="half" needs the image\'s width: width={widths[0]} or {widths[1]} '
                 f"for {shape[-1]} columns, not {width}"
@@ -130,15 +119,16 @@ def radial_mean(
     elif width not in (None, shape[-1]):
         raise ValueError(f'width={width} with {shape[-1]} columns needs layout="half"')
     check_shape(shape, "power")
-    rings = choose_rings(shape, check_spacing(spacing, ndim), bins, corners, sectors)
+    steps = check_spacing(1.0 if spacing is None else spacing, ndim)
+    rings = choose_rings(shape, steps, bins, corners, sectors)
 
     def job(part: slice, threads: int) -> Array:
         sums = rings.sums(images.read(part), layout, threads)
         images.require_finite(sums, "a spectrum must be finite", part.start)
         return rings.means(sums)
 
-    means = np.concatenate(over_images(job, len(images), images.pixels, workers))
-    return _result(images, rings, means, sectors)
+    parts = over_images(job, len(images), images.pixels, workers, limit=2**20)
+    return _result(images, rings, parts, sectors)
 
 
 def radial_spectrum(
@@ -164,7 +154,8 @@ def radial_spectrum(
         An image or a batch of them.
     window : str, tuple or None
         Any window of `scipy.signal.get_window`. None gives the raw periodogram, in which the
-        jumps between opposite edges hide whatever falls faster than f^-3.
+        jumps between opposite edges hide whatever falls faster than f^-3. Hann's window favours
+        the middle of the image; ``("tukey", 0.25)`` weights it more evenly.
     bins : {"linear", "log"}, int or array_like
         Rings one cycle per shorter side wide; four to an octave; that many of equal width; or
         their edges. An empty bin is merged with the next.
@@ -200,9 +191,9 @@ def radial_spectrum(
             return rings.means(sums)
 
         power = holes.estimate(images, part, measure, threads)
-        require_in_range(images, power.max(axis=1), part, images.dtype)
+        require_in_range(images, power.max(axis=1), part.start)
         return power
 
     with np.errstate(invalid="ignore", over="ignore"):
-        power = np.concatenate(over_images(job, len(images), images.pixels, workers))
-    return _result(images, rings, power, sectors)
+        parts = over_images(job, len(images), images.pixels, workers)
+    return _result(images, rings, parts, sectors)

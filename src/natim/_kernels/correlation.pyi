@@ -1,0 +1,3 @@
+from natim._arrays import Array
+
+def products(stack: Array, shifts: Array, periodic: bool, rows: slice) -> Array: ...
