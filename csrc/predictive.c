@@ -182,6 +182,8 @@ static void predict(const scanner *restrict s, ptrdiff_t from, ptrdiff_t to)
     }
 }
 
+INLINE vreal squared(vreal x) { return x * x; }
+
 /* The log of a root mean square, against the image's contrast. */
 INLINE vreal relative(const scanner *s, vreal square)
 {
@@ -194,33 +196,28 @@ INLINE vreal describe(const scanner *s, ptrdiff_t x, vreal f[F])
     real *const *errors = s->row[ERROR], *const *pixel = s->row[PIXEL];
     vreal near = 3 * annulus(errors, x, 0, 1) + 2 * annulus(errors, x, 1, 2);
     vreal middle = near + annulus(errors, x, 2, 8), wide = 2 * middle + annulus(errors, x, 8, 20);
-    vreal west = load(pixel[0] + x - 1), north = load(pixel[1] + x), corner = load(pixel[1] + x - 1);
-    vreal steps = magnitude(west - north) + magnitude(west - corner) + magnitude(north - corner) +
-                  magnitude(north - load(pixel[1] + x + 1));
-    vreal prediction = load(s->line[PREDICTION] + x), activity = load(s->line[ACTIVITY] + x);
-    vreal leap = prediction - (west + north) / 2, zero = {0};
-    vreal brightness = prediction * (2 / MAX(s->law.top, 1)) - 1;
+    vreal prediction = load(s->line[PREDICTION] + x), zero = {0};
+    vreal west = load(pixel[0] + x - 1), north = load(pixel[1] + x);
+    vreal left = load(pixel[1] + x - 1), right = load(pixel[1] + x + 1);
+    vreal scatter = squared(west - prediction) + squared(north - prediction) +
+                    squared(left - prediction) + squared(right - prediction);
+    vreal leap = squared(prediction - (west + north) / 2) + middle * (real)(1. / 72);
     f[0] = splat(1);
     f[1] = relative(s, near * (real)(1. / 10));
     f[2] = relative(s, middle * (real)(1. / 18));
     f[3] = relative(s, wide * (real)(1. / 58));
-    f[4] = relative(s, activity);
-    f[5] = s->y ? relative(s, steps * steps / 16) : zero;
-    f[6] = s->y ? relative(s, leap * leap + middle * (real)(1. / 72)) : zero;
-    vreal dw = west - prediction, dn = north - prediction, dc = corner - prediction, de = load(pixel[1] + x + 1) - prediction;
-    f[7] = s->y ? relative(s, (dw * dw + dn * dn + dc * dc + de * de) / 4) : zero;
-    f[8] = load(s->line[COHERENCE] + x);
-    f[9] = brightness;
-    f[10] = brightness * brightness;
-    f[11] = f[10] * brightness;
-    f[12] = f[10] * f[10];
-    f[13] = f[3] * f[3];
-    f[14] = f[3] * f[6];
-    f[15] = f[3] * f[4];
-    f[16] = f[1] * f[3];
-    f[17] = f[8] * f[4];
-    f[18] = s->y ? choose(steps == 0, splat(1), zero) : zero;
-    f[19] = splat(!s->y);
+    f[4] = relative(s, load(s->line[ACTIVITY] + x));
+    f[5] = s->y ? relative(s, leap) : zero;
+    f[6] = s->y ? relative(s, scatter / 4) : zero;
+    f[7] = f[3] * f[3];
+    f[8] = f[3] * f[1];
+    f[9] = load(s->line[COHERENCE] + x);
+    f[10] = prediction * (2 / MAX(s->law.top, 1)) - 1;
+    f[11] = f[10] * f[10];
+    f[12] = f[11] * f[10];
+    f[13] = f[11] * f[11];
+    f[14] = choose((west == north) & (left == north) & (right == north), splat(s->y > 0), zero);
+    f[15] = splat(!s->y);
     vreal log_scale = zero;
     for (int i = 0; i < F; i++) log_scale += s->spread[i] * f[i];
     return log_scale;

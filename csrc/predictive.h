@@ -9,7 +9,7 @@ enum {
     NATIM_NEIGHBOURS = 24,
     NATIM_WEST = 3, /* the neighbour to the left, from which the others are measured */
     NATIM_CLASSES = 51,
-    NATIM_FEATURES = 20,
+    NATIM_FEATURES = 16,
     NATIM_EXAMPLE_SIZE = NATIM_FEATURES + 3,
     NATIM_MAX_DOF = 32,
 };

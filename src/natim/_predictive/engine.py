@@ -10,11 +10,12 @@ from natim._kernels.predictive import OUTLIERS, Predictor
 from natim._parallel import blocks, run
 from natim._predictive import levels, spread, weights
 from natim._predictive.cells import Cells
+from natim._predictive.spread import USUAL_DOF
 
-# Each round of the fit reads about this share of the rows, but within these numbers of pixels.
-ROUNDS = ((1 / 16, 2**14, 2**16), (1 / 4, 2**15, 2**18), (1, 0, 2**21))
-# How many of a round's pixels the residuals' law is fitted to.
-EXAMPLES = (1, 2**12, 2**15)
+# Each round of the fit reads about this share of the pixels, but within these numbers of them.
+ROUNDS = ((1 / 32, 2**13, 2**15), (1 / 8, 2**14, 2**18), (1, 0, 2**21))
+# The same for the pixels that the residuals' law is fitted to, in the last two rounds.
+EXAMPLES = ((1 / 64, 2**9, 2**12), (1 / 12, 2**12, 2**15))
 BAND_ROWS = 8
 
 
@@ -23,7 +24,7 @@ class Parameters(NamedTuple):
     contrast: float  # in cells
     weights: Array = weights.START
     spread: Array = spread.PRIOR[0]
-    dof: int = 6
+    dof: int = USUAL_DOF
     repeats: tuple[int, int] = (1, 1)
 
     def predictor(self, dtype: object) -> Predictor:
@@ -54,17 +55,18 @@ def fit(image: Array, possible: Cells, threads: int = 1) -> Posterior:
     indices, n = cells.indices(image), image.size
     contrast, contrast_prior = _fit_contrast(indices, cells.top)
     best = Parameters(cells, contrast, repeats=repeats)
-    first, second, last = (_bands(image.shape, *limits) for limits in ROUNDS)
+    first, second, last = (_bands(image.shape, _share(n, *limits)) for limits in ROUNDS)
+    few, many = (_share(n, *limits) for limits in EXAMPLES)
 
     # The first residuals come from the prior's weights, and would mislead the law.
-    sums, _ = _collect(best, indices, first, EXAMPLES[0], threads)
+    sums, _ = _collect(best, indices, first, 1, threads)
     best = best._replace(
         weights=weights.first_weights(sums, 1, indices.itemsize, len(first) * image.shape[1])
     )
-    sums, examples = _collect(best, indices, second, EXAMPLES[1], threads)
-    law = spread.fit_spread(examples, n, cells, contrast, best.spread, best.dof)
+    sums, examples = _collect(best, indices, second, few, threads)
+    law = spread.fit_spread(examples, n, cells, contrast, best.spread, (best.dof,))
     linear = weights.first_weights(sums, 1, indices.itemsize, len(second) * image.shape[1])
-    best = best._replace(weights=linear, spread=law.value, dof=law.dof)
+    best = best._replace(weights=linear, spread=law.value)
 
     if uneven:
         trial = best._replace(cells=uneven[0])
@@ -72,8 +74,8 @@ def fit(image: Array, possible: Cells, threads: int = 1) -> Posterior:
         if gain * len(image) / len(first) + uneven[1] > 0:
             best, log_occam = trial, log_occam + uneven[1]
 
-    sums, examples = _collect(best, indices, last, EXAMPLES[2], threads)
-    law = spread.fit_spread(examples, n, best.cells, contrast, best.spread, best.dof)
+    sums, examples = _collect(best, indices, last, many, threads)
+    law = spread.fit_spread(examples, n, best.cells, contrast, best.spread, spread.DEGREES)
     final = weights.fit_weights(sums, len(image) / len(last), indices.itemsize, n)
     best = best._replace(weights=final.value, spread=law.value, dof=law.dof)
     log_occam += contrast_prior + final.log_occam + law.log_occam
@@ -135,10 +137,14 @@ def _fit_contrast(indices: Array, top: float) -> tuple[float, float]:
     return 2 ** (half_octaves / 2), -math.log(2 + round(2 * math.log2(max(top, 1))))
 
 
-def _bands(shape: tuple[int, ...], share: float, least: int, most: int) -> Array:
-    """Rows in bands spread evenly down the image; see ROUNDS."""
+def _share(pixels: int, share: float, least: int, most: int) -> int:
+    return min(max(int(share * pixels), least), most)
+
+
+def _bands(shape: tuple[int, ...], pixels: int) -> Array:
+    """Rows that hold about `pixels` pixels, in bands spread evenly down the image."""
     height, width = shape
-    count = math.ceil(min(max(share * height * width, least), most) / (width * BAND_ROWS))
+    count = math.ceil(pixels / (width * BAND_ROWS))
     if count * BAND_ROWS > 0.6 * height:
         return np.arange(height)
     starts = ((np.arange(count) + 0.5) * height / count - BAND_ROWS / 2).astype(np.int64)

@@ -13,7 +13,7 @@ from natim._predictive.cells import MAX_TABLE, Cells, steps_from
 WIDTH_STEP = 1 / 64
 # The prior standard deviations of a log width, among which the evidence chooses.
 WIDTH_SPREADS = np.array([0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6])
-_SMOOTHING = np.exp(-((np.arange(-8, 9) / 2.5) ** 2) / 2)
+_SMOOTHING = np.exp(-((np.arange(-6, 7) / 2) ** 2) / 2)
 _SMOOTHING /= _SMOOTHING.sum()
 
 
