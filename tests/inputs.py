@@ -40,6 +40,7 @@ STORAGE = {
     "strided": lambda a: np.repeat(a, 2, axis=-1)[..., ::2],
     "cropped": lambda a: np.concatenate([a, a], axis=-1)[..., : a.shape[-1]],
     "swapped": lambda a: a.astype(a.dtype.newbyteorder()),
+    "swapped back": lambda a: a.astype(a.dtype.newbyteorder().newbyteorder()),
     "unaligned": _unaligned,
     "read-only": _read_only,
 }

@@ -74,7 +74,7 @@ def read_picture(path: Path, request: Request) -> Picture:
         raise ValueError(f"the file is damaged or unsupported ({error})") from error
     if picture.values.dtype.isnative:
         return picture
-    native = picture.values.astype(picture.values.dtype.newbyteorder())
+    native = picture.values.astype(picture.values.dtype.newbyteorder("="))
     return dataclasses.replace(picture, values=native)
 
 

@@ -42,7 +42,14 @@ cdef int variant(Py_ssize_t real_bytes) noexcept nogil:
     return chosen + (NATIM_F32 if real_bytes == 4 else NATIM_F64)
 
 
+cdef extern from "Python.h":
+    bint PY_LITTLE_ENDIAN
+
+
 cdef char kind_of(const char *code) except 0:
+    # NumPy spells out the native order after a byte swap, as FITS data often has had.
+    if code[0] == (c'<' if PY_LITTLE_ENDIAN else c'>'):
+        code += 1
     if code[0] == b"Z":
         return b"c"
     if strchr(b"fd", code[0]):
