@@ -53,6 +53,8 @@ def test_slope_options_reach_the_fit(run):
 
 def test_nan_is_left_out_where_it_can_be(run):
     sky = GREY.astype("f4")
+    fits.writeto("whole.fits", sky)
+    assert run("slope whole.fits").column("beta", float) == [beta(sky)]
     sky[:5] = np.nan
     fits.writeto("sky.fits", sky)
     (row,) = run("slope sky.fits").rows

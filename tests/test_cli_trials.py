@@ -122,10 +122,20 @@ def test_thresholds_match_the_library(run):
         CLEAN.replace(",", " , ").replace("\n", ",,\r\n"),
         "\ufeffPilot study, 2 May\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.upper(),
+        CLEAN.replace("AB,0,0,", "ａｂ,0,0,").replace("ａｂ", "AB", 1),
         CLEAN.replace("different", "1.0").replace("same", "0"),
         CLEAN + "# a remark\nAB,,,\nobserver,delta,increment,response\n",
     ],
-    ids=["European", "tabs", "padded", "title", "capitals", "numbers", "other rows"],
+    ids=[
+        "European",
+        "tabs",
+        "padded",
+        "title",
+        "capitals",
+        "one name twice",
+        "numbers",
+        "other rows",
+    ],
 )
 def test_files_as_people_save_them(run, text):
     assert thresholds(run, text).out == thresholds(run, CLEAN).out

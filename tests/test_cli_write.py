@@ -114,6 +114,12 @@ def test_set_slope_reads_back(run, beta, options):
         assert written.column("bits") == ["8" if beta == 1 else "16"] * 2
 
 
+def test_a_given_gamma_is_undone_in_the_input_s_units(run):
+    run("set-slope photos/grey.png -o a.npy --beta 2 --gamma srgb")
+    written = natim.luminance(np.load("a.npy"), gamma="srgb", white=255)
+    assert natim.spectral_slope(written).beta == pytest.approx(2, abs=0.02)
+
+
 def test_a_slope_that_png_cannot_hold(run):
     Image.fromarray(128 + GREY // 128).save("faint.png")
     assert "--type tif" in run("set-slope faint.png -o a.png --beta 7", status=1).err

@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+import contextlib
 import math
 import secrets
 import zlib
@@ -34,9 +35,10 @@ def number(
 
 
 def positive(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise ArgumentTypeError(f"{text} is not a positive number")
-    return float(text)
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ArgumentTypeError(f"{text} is not a positive number")
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def parse_gamma(text: str) -> str | float | None:
         return word
     try:
         return None if word == "none" or positive(word) == 1 else float(word)
-    except ValueError:
+    except ArgumentTypeError:
         raise ArgumentTypeError(f"choose auto, srgb, none or a number, not {text!r}") from None
 
 

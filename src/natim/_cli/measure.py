@@ -38,13 +38,17 @@ def register(commands: Any) -> None:
     add("--band", nargs=2, type=number(low=0), metavar=("LOW", "HIGH"), help="frequencies to fit")
     add("--spacing", type=positive, default=1.0, help="between pixels: sets the unit of frequency")
     add("--window", type=str.lower, default="auto", help="auto, none, or one of SciPy's")
-    add("--noise", choices=["fit"], help="fit a floor of white noise, by likelihood")
+    add("--noise", type=_noise, help='a floor of white noise: "fit", or its standard deviation')
     add_psf_and_valid(parser)
     add_plot(parser, "the spectrum with its fit")
 
     parser = add_command(commands, "moments", _run_moments, "measure each octave band's moments")
     parser.add_argument("--levels", type=number(int, 1), help="bands (default: all that fit)")
     add_plot(parser, "the bands")
+
+
+def _noise(text: str) -> str | float:
+    return "fit" if text.lower() == "fit" else positive(text)
 
 
 def _run_compare(args: Namespace) -> bool:
@@ -84,7 +88,7 @@ def _run_slope(args: Namespace) -> bool:
     if args.band and args.band[0] >= args.band[1]:
         raise ValueError("--band takes the low frequency first, and then a higher one")
     if args.noise and args.method == "regression":
-        raise ValueError("--noise fit needs --method likelihood")
+        raise ValueError("--noise needs --method likelihood")
     formats = {"beta": "6.3f", "stderr": ".3f", "correlation": ".4f", "band_*": "9.4g"}
     formats |= {"nan_pixels": "d", **READING} | ({"noise": "9.4g"} if args.noise else {})
     return run_files(functools.partial(measure_planes, _slope), args, formats)

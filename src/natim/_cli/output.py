@@ -97,7 +97,7 @@ def store(args: Namespace, opened: Opened, light: Array, kind: str, bits: int | 
         values = from_light(light, gamma, source.white).astype(
             float_type(source, light), copy=False
         )
-        return Stored(Picture(values, kind, header=source.header), gamma)
+        return Stored(Picture(values, kind, depth=source.white, header=source.header), gamma)
     low, high = float(light.min()) / source.white, float(light.max()) / source.white
     # Scientific data has no white, and may fill a sliver of its type's range.
     gain, offset = into_range(low, high, stretch=source.kind != ".png")

@@ -140,9 +140,10 @@ def _stimuli(args: Namespace, source: Source) -> Outcome:
         for twin in twins:
             with new_file(paths[twin], args.overwrite) as file:
                 file.write(data)
-    row = {"output": args.output / source.stem, "images": len(paths), "phase": args.phase}
+    row = {"images": len(paths), "phase": args.phase}
     row |= {"seed": args.seed, "gain": family.scale * opened.picture.white, "offset": family.offset}
-    return Outcome([row | {"bits": args.bits, "encoding": curve_name(display)} | opened.reading()])
+    row |= {"bits": args.bits, "encoding": curve_name(display)} | opened.reading()
+    return Outcome([row | {"output": args.output / source.stem}])
 
 
 @contextmanager

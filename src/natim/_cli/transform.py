@@ -48,10 +48,10 @@ def _rewrite(change: Change, args: Namespace, source: Source) -> Outcome:
     target = destination(args, source, opened.picture)
     stored, rows = change(args, opened, target)
     write_picture(args.folder / target.name, stored.picture, args.overwrite, args.history)
-    common = stored.row | opened.reading(args.grey)
+    common = stored.row | opened.reading(args.grey) | {"output": target.name}
     planes = range(len(rows)) if len(rows) > 1 else [None]
     pairs = zip(planes, rows, strict=True)
-    return Outcome([{"plane": plane, "output": target.name} | row | common for plane, row in pairs])
+    return Outcome([{"plane": plane} | row | common for plane, row in pairs])
 
 
 def change_planes(

@@ -37,11 +37,13 @@ def read_png(path: Path, request: Request) -> Picture:
     image = PngImageFile(io.BytesIO(data))
     request.admit((image.n_frames, *image.size))
     bits = data[24]
-    if bits == 16 and image.mode in ("RGB", "RGBA"):
-        if image.n_frames > 1:
-            raise ValueError("animated PNG in 16-bit colour is not supported")
-        # Pillow would drop the low byte.
-        values = without_alpha(imagecodecs.png_decode(data))
+    colour = image.mode in ("RGB", "RGBA")
+    if colour and image.n_frames == 1:
+        # Pillow is slower, and would drop the low byte. spng is quiet, but fails on 16 bits.
+        decode = imagecodecs.png_decode if bits == 16 else imagecodecs.spng_decode
+        values = without_alpha(decode(data))
+    elif colour and bits == 16:
+        raise ValueError("animated PNG in 16-bit colour is not supported")
     else:
         values = _frames(image)
     gamma = _gamma(image, "srgb" if bits <= 8 else None)
