@@ -65,17 +65,28 @@ static double measure(const natim_gain_plan *plan, const real *amplitudes, const
 static void apply(const natim_gain_plan *plan, const real *amplitudes, const real *gains,
                   const real *spectrum, real *out)
 {
-    typedef real complex_pair __attribute__((vector_size(2 * sizeof(real)), aligned(4), may_alias));
+    typedef real two __attribute__((vector_size(2 * sizeof(real)), aligned(4), may_alias));
     ptrdiff_t height = plan->height, columns = plan->width / 2 + 1, inner = (plan->width + 1) / 2;
     real mean = spectrum[0];
-    for (ptrdiff_t y = 0; y < height; y++) {
-        ptrdiff_t k = MIN(y, height - y);
-        const complex_pair *in = (const complex_pair *)spectrum + y * columns;
-        complex_pair *row = (complex_pair *)out + y * columns;
-        const real *a = amplitudes + k * columns, *g = gains + (k != y);
-        const uint16_t *d = plan->direction + k * columns;
-        for (ptrdiff_t x = 0; x < inner; x++) row[x] = in[x] * (a[x] * g[2 * d[x]]);
-        if (inner < columns) row[inner] = in[inner] * (a[inner] * gains[2 * d[inner]]);
+    for (ptrdiff_t y = 0; 2 * y <= height; y++) {
+        ptrdiff_t mirror = y ? height - y : 0;
+        const two *up = (const two *)spectrum + y * columns;
+        const two *down = (const two *)spectrum + mirror * columns;
+        two *new_up = (two *)out + y * columns, *new_down = (two *)out + mirror * columns;
+        const real *a = amplitudes + y * columns;
+        const uint16_t *d = plan->direction + y * columns;
+        /* A row that is its own mirror image keeps what is written last. */
+        for (ptrdiff_t x = 0; x < inner; x++) {
+            two g = ((const two *)gains)[d[x]] * a[x], above = up[x] * g[0];
+            new_down[x] = down[x] * g[1];
+            new_up[x] = above;
+        }
+        if (inner < columns) {
+            real g = gains[2 * d[inner]] * a[inner];
+            two above = up[inner] * g;
+            new_down[inner] = down[inner] * g;
+            new_up[inner] = above;
+        }
     }
     out[0] = mean;
 }

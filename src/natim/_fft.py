@@ -60,7 +60,7 @@ def irfft_rows(spectra: Array, out: Array) -> Array:
 
 
 def _irfft_pairs(spectra: Array, out: Array) -> None:
-    """With a large prime factor a real FFT costs as much as a complex one, which can do two rows."""
+    """With a large prime factor a real FFT costs as much as a complex one, which does two rows."""
     (count, rows, known), width = spectra.shape, out.shape[-1]
     both = np.zeros((count, (rows + 1) // 2, width), spectra.dtype)
     ahead, behind = both[..., :known], both[..., : width - known : -1]

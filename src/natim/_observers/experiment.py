@@ -176,12 +176,9 @@ class _Session:
         self.family = family.Family(root, 0, isotropic, taper, 1)
         self.bank = make_bank(root.shape, check_levels(None, root.shape), root.dtype)
         shifts, _ = family.distinct_shifts(deltas, np.array(family.INCREMENTS))
-        extremes = [self.family.extremes(self.family.contrast(shift)) for shift in shifts]
+        room = np.empty(root.raw.shape)
+        extremes = [self.family.survey(shift, room) for shift in shifts]
         self.family.fit_range(extremes, family.BLACK, 1)
-
-    def _stimulus(self, shift: float) -> Array:
-        contrast = self.family.contrast(shift)
-        return self.family.show(contrast, contrast)
 
     def thresholds(self, models: Sequence[Observer], criterion: float) -> Array:
         result = np.empty((len(models), len(self.deltas)))
@@ -189,7 +186,7 @@ class _Session:
         guesses = np.full(len(models), math.log(0.05))
         for column, delta in enumerate(self.deltas):
             name = f"the reference at Δβ = {delta:g} of {self.root.name}"
-            reference = dataclasses.replace(self.root, raw=self._stimulus(delta), name=name)
+            reference = dataclasses.replace(self.root, raw=self.family.stimulus(delta), name=name)
             for row, model in enumerate(models):
                 kept = model.study(reference, slice(0, 1), self.bank, 1)
                 excess = functools.partial(
@@ -209,6 +206,6 @@ class _Session:
         _: Array, log_increment: Array,
     ) -> Array:  # fmt: skip
         """log(d′ / criterion), which is nearly a straight line in log δβ."""
-        test = self._stimulus(delta + math.exp(log_increment[0]))
+        test = self.family.stimulus(delta + math.exp(log_increment[0]))
         d_prime = pooled(model.snr(reference, kept, test, self.bank, 1))
         return np.log(np.maximum(d_prime / criterion, 1e-300))

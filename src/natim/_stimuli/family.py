@@ -1,6 +1,7 @@
 """The family of references and tests that Thomson and Foster made from each photograph."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -96,17 +97,23 @@ class Family:
         self.weights = None if taper is None else window(images.shape, taper, images.dtype)
         self.isotropic, self.scale, self.offset = isotropic, 1.0, 0.0
 
-    def contrast(self, shift: float, out: Array | None = None) -> Array:
-        """The filtered channels, less their means."""
+    def _strips(self, shift: float, out: Array) -> Iterator[slice]:
+        """Fill `out` with the filtered channels less their means, naming each strip when done."""
         mixed = tilt(self.spectra, self.shape, np.array([shift]), self.isotropic)
         _fft.in_place("ifft", mixed, -2)
-        out = np.empty((len(mixed), *self.shape), mixed.real.dtype) if out is None else out
-        for rows in _parallel.blocks(*self.shape, group=8):
+        for rows in _parallel.blocks(*self.shape, 2**16, group=8):
             _fft.irfft_rows(mixed[:, rows], out[:, rows])
-        return out
+            yield rows
 
-    def extremes(self, contrast: Array) -> Array:
-        return np.array([display.extremes(plane) for plane in contrast]) + self.means[:, None]
+    def survey(self, shift: float, out: Array) -> tuple[float, float]:
+        """Leave a member's contrast in `out`, and return its least and greatest value."""
+        ends = [
+            end + mean
+            for rows in self._strips(shift, out)
+            for plane, mean in zip(out[:, rows], self.means.tolist(), strict=True)
+            for end in display.extremes(plane)
+        ]
+        return min(ends), max(ends)
 
     def fit_range(self, extremes: ArrayLike, black: float, white: float) -> None:
         """Choose the map that takes all these values from `black` to `white`."""
@@ -117,11 +124,16 @@ class Family:
         self.scale = (white - black - 2 * margin) / (high - low)
         self.offset = black + margin - self.scale * low
 
-    def show(self, contrast: Array, out: Array, rounded: bool = False) -> Array:
+    def show(self, contrast: Array, out: Array, rows: slice, rounded: bool = False) -> None:
         levels = self.scale * self.means + self.offset
-        display.show(
-            contrast, out, 0, self.shape[0], self.weights, self.scale, levels, levels, rounded
-        )
+        where = (rows.start, self.shape[0], self.weights)
+        display.show(contrast[:, rows], out[:, rows], *where, self.scale, levels, levels, rounded)
+
+    def stimulus(self, shift: float) -> Array:
+        """An unrounded member at any shift, once the map is fitted."""
+        out = np.empty((len(self.spectra), *self.shape), self.spectra.real.dtype)
+        for rows in self._strips(shift, out):
+            self.show(out, out, rows)
         return out
 
 
@@ -179,15 +191,17 @@ def stimulus_set(
     count, batch = len(images) // images.channels, stacks.picture_shape(images)
     result = np.empty((count, len(which), images.channels, *images.shape), images.dtype)
 
+    everything = slice(0, images.shape[0])
+
     def make(picture: int, threads: int) -> tuple[float, float]:
         family, members = Family(images, picture, isotropic, fade, threads), result[picture]
 
-        def build(index: int) -> Array:
-            return family.extremes(family.contrast(shifts[index], members[places[index][0]]))
+        def build(index: int) -> tuple[float, float]:
+            return family.survey(shifts[index], members[places[index][0]])
 
         def finish(place: Array) -> None:
             for member in place[::-1]:
-                family.show(members[place[0]], members[member], bits is not None)
+                family.show(members[place[0]], members[member], everything, bits is not None)
 
         family.fit_range(_parallel.run(build, range(len(shifts)), threads), black, white)
         _parallel.run(finish, places, threads)
