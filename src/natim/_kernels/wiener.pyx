@@ -48,19 +48,22 @@ def cells(axes, passed):
         used = kernels.cells(
             &plane, rings, <int32_t *>table.data, <int32_t *>numbers.data, <double *>out.data
         )
-    return cell, sums[:used].T.copy()
+    return cell, sums[1:used].T.copy()
 
 
 def power(axes, cell, Py_ssize_t count, spectrum, variance):
     cdef natim_wiener_plane plane
     cdef const natim_wiener_kernels *kernels = describe(axes, None, &plane)
-    sums = np.zeros(count)
+    sums = np.zeros(count + 1)
     cdef Array numbers = view(cell), c = view(spectrum), over = view(variance), out = view(sums)
+    cdef Py_ssize_t i
     with nogil:
-        kernels.power(
-            &plane, <int32_t *>numbers.data, c.data, c.kind == b"c", over.data, <double *>out.data
-        )
-    return sums
+        for i in range(c.size // numbers.size):
+            kernels.power(
+                &plane, <int32_t *>numbers.data, <char *>c.data + i * numbers.size * c.itemsize,
+                c.kind == b"c", over.data, <double *>out.data,
+            )
+    return sums[1:]
 
 
 def law(axes, double m, double log_c, double ceiling):

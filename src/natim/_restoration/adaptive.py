@@ -1,17 +1,163 @@
-"""The locally adaptive prior."""
+"""The locally adaptive prior: each band's variance at each place is read from a first estimate."""
+
+import math
 
 import numpy as np
 
+from natim import _fft
 from natim._arrays import Array
+from natim._restoration.frame import Frame, squared
 from natim._restoration.gaussian import Fitted
-from natim._restoration.shrink import shrink
+from natim._restoration.holes import Holes
+from natim._restoration.law import Law
+from natim._restoration.noise import quiet_noise
+from natim._restoration.shrink import SIDE, band_variances, shrink
+
+# Thresholds are in deviations of the noise; the Wiener pass scales its variance.
+_DENOISE = 2.6, 0.8
+# Each pass inverts the blur under the power law times a factor, and has its threshold.
+_DEBLUR = (20.0, 3.3), (1.5, 3.0)
+# Thresholds that fall, in deviations of the law's middle band.
+_FILL = np.geomspace(4, 0.6, 12)
+_OVERSHOOT = 1.5
+# A coarser scale is shrunk only where noise holds this share of the law's variance.
+_NOISY_SCALE = 0.01
 
 
-def restore(data: Array, fitted: Fitted) -> Array:
+def restore(data: Array, valid: Array | None, fitted: Fitted, infer: bool) -> tuple[Array, Law]:
+    """The estimate, and the law that it used. The noise is read afresh if `infer`."""
     frame, law = fitted.frame, fitted.law
-    estimate = frame.inverse(fitted.spectrum * frame.gain(law))
-    if frame.psf is not None:
+    plain = frame.inverse(fitted.spectrum * frame.gain(law))
+    weight = _heavy_tails(frame.crop(plain), valid)
+    if weight == 0:
+        return plain, law
+    # Strong blur lays the noise bare, and then the evidence measures it best.
+    mild = fitted.tally.passed.min() > 0.01
+    if infer and mild and (quiet := quiet_noise(data, valid)) is not None:
+        noise = max(law.noise + weight * (quiet - law.noise), 1e-7)
+        law = fitted.tally.best_law((noise, noise))
+    spectrum: Array | None = fitted.spectrum
+    if valid is not None and mild:
+        data, spectrum = _fill(frame, law, fitted), None
+    if frame.psf is None:
+        estimate = _denoise(frame, law, data, spectrum)
+    elif spectrum is None:
+        estimate = _deblur(frame, law, frame.forward(data), None)
+    else:
+        estimate = _deblur(frame, law, spectrum, None if valid is None else fitted.missing)
+    estimate -= plain
+    estimate *= weight
+    estimate += plain
+    return estimate, law
+
+
+def _heavy_tails(image: Array, valid: Array | None) -> float:
+    """How far to move from the Gaussian estimate: not at all if its steps are Gaussian."""
+    ratios = []
+    for pixels, use in ((image, valid), (image.T, None if valid is None else valid.T)):
+        steps = pixels[1:] - pixels[:-1]
+        steps -= steps.mean()
+        count = steps.size
+        if use is not None and np.count_nonzero(pairs := use[1:] & use[:-1]) >= 100:
+            count = int(np.count_nonzero(pairs))
+            steps *= pairs
+        steps *= steps
+        second = float(steps.sum())
+        steps /= second or 1
+        ratios.append(count * float(np.einsum("ij,ij->i", steps, steps).sum()))
+    kurtosis = sum(ratios) / 2
+    return 0.0 if kurtosis < 3.05 else 0.97 * (1 - (3 / kurtosis) ** 3)
+
+
+def _two_passes(
+    noisy: Array, variance: Array | float, tuning: tuple[float, float], turn: int, threads: int
+) -> Array:
+    threshold, scale = tuning
+    pilot = shrink(noisy, threshold**2 * variance, None, (2, 0, turn), threads)
+    return shrink(noisy, scale * variance, pilot, (2, 1, 1 - turn), threads)
+
+
+def _denoise(frame: Frame, law: Law, noisy: Array, spectrum: Array | None) -> Array:
+    if law.noise < 1e-3 * math.exp(law.log_c) * math.pi**-law.m:
+        return noisy.copy()
+    estimate = _two_passes(noisy, law.noise**2, _DENOISE, 0, frame.threads)
+    return _coarser(frame, law, estimate, noisy, spectrum, None)
+
+
+def _deblur(frame: Frame, law: Law, spectrum: Array, missing: Array | None) -> Array:
+    assert frame.transfer is not None
+    estimate = None
+    for turn, (factor, threshold) in enumerate(_DEBLUR):
+        wider = Law(law.m, law.log_c + math.log(factor) / 2, law.noise)
+        if estimate is None:
+            known, residual = None, spectrum
+        else:
+            known = frame.forward(estimate, overwrite=True)
+            residual = known * frame.transfer
+            np.subtract(spectrum, residual, out=residual)
+            if missing is not None:
+                residual = frame.inverse(residual)
+                residual *= ~missing
+                Holes(frame, missing, frame.variance(wider)).fill(residual[None], 0.02, 30)
+                residual = frame.forward(residual)
+        gain = frame.gain(wider)
+        noise = squared(gain) * law.noise**2
+        gain *= residual
+        noisy = frame.inverse(gain if known is None else np.add(gain, known, out=gain))
+        del gain, known, residual
+        bands = band_variances(frame.axes, noise)
+        estimate = _two_passes(noisy, bands, (threshold, 1.0), turn, frame.threads)
+        if turn == 0:
+            estimate = _coarser(frame, law, estimate, noisy, None, noise)
+    assert estimate is not None
+    return estimate
+
+
+def _coarser(
+    frame: Frame,
+    law: Law,
+    estimate: Array,
+    noisy: Array,
+    cosines: Array | None,
+    noise: Array | None,
+) -> Array:
+    """Redo the low frequencies at halved sizes, where a block sees more of the image.
+
+    `cosines` is the DCT of `noisy`, if known; `noise` is its variance by frequency, unless white.
+    """
+    levels = [
+        level
+        for level in range(1, (min(frame.size) // (2 * SIDE)).bit_length())
+        if law.noise**2 > _NOISY_SCALE * math.exp(2 * law.log_c) * (2**level / 1.5) ** (2 * law.m)
+    ]
+    if not levels:
         return estimate
-    noisy = data if fitted.missing is None else np.where(fitted.missing, estimate, data)
-    pilot = shrink(noisy, (2.7 * law.noise) ** 2, threads=frame.threads)
-    return shrink(noisy, law.noise**2, pilot, threads=frame.threads)
+    if cosines is None:
+        cosines = _fft.dct(noisy, frame.threads)
+    merged = _fft.dct(estimate, frame.threads, overwrite=True)
+    for level in levels:
+        corner = tuple(slice(side >> level) for side in frame.size)
+        variance = law.noise**2 if noise is None else band_variances(frame.axes, noise, level)
+        small = _fft.idct(cosines[corner], frame.threads)
+        small = _two_passes(small, variance, _DENOISE, 0, frame.threads)
+        y, x = (np.linspace(0, 1 / 0.55, side, dtype=small.dtype) ** 2 for side in small.shape)
+        change = _fft.dct(small, frame.threads, overwrite=True) - merged[corner]
+        change *= np.clip(1.5 - np.sqrt(y[:, None] + x), 0, 1)
+        merged[corner] += change
+    return _fft.idct(merged, frame.threads, overwrite=True)
+
+
+def _fill(frame: Frame, law: Law, fitted: Fitted) -> Array:
+    """The data, with holes that continue the edges and textures around them."""
+    assert fitted.missing is not None
+    whole = frame.inverse(fitted.spectrum.copy())
+    pull = fitted.missing * frame.dtype.type(_OVERSHOOT)
+    middle = math.exp(law.log_c) * 2.0**-law.m
+    noise = (_DENOISE[0] * law.noise) ** 2 * (1 - fitted.missing.mean())
+    for turn, threshold in enumerate(_FILL):
+        grid = 4, (3 * turn + turn // 2) % 4, (turn + turn // 2) % 4
+        change = shrink(whole, (threshold * middle) ** 2 + noise, None, grid, frame.threads)
+        change -= whole
+        change *= pull if turn + 2 < len(_FILL) else pull / (turn + 4 - len(_FILL))
+        whole += change
+    return whole

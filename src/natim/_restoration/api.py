@@ -1,7 +1,7 @@
 """The public calls."""
 
 import dataclasses
-import math
+import functools
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from natim import _options, _parallel
 from natim._arrays import Array, Images, as_images, real_array
+from natim._restoration.colour import restore_jointly
 from natim._restoration.frame import Frame
 from natim._restoration.plane import Plane, restore_plane
 from natim._restoration.psf import centred, is_even
@@ -45,7 +46,8 @@ def restore(
         The adaptive prior keeps edges and restores better. The power law is Gaussian: it is
         faster, and gives the evidence, error bars and posterior samples.
     channel_axis : int, optional
-        The axis of the colour channels.
+        The axis of the colour channels. The adaptive prior restores them together, and the power
+        law each by itself.
     workers : int, optional
         Threads, as in `scipy.fft`. The result does not depend on it.
 
@@ -61,30 +63,40 @@ def restore(
     levels = _noise_levels(noise, images)
     _require_finite(images)
     out = np.empty(images.raw.shape, images.dtype)
-    lopsided = kernel is not None and not is_even(kernel)
+    adapt = prior == "adaptive"
 
     def job(part: slice, threads: int) -> list[Plane]:
         mirrored = Frame(shape, images.dtype, kernel, False, threads)
         opened = dataclasses.replace(mirrored, periodic=True)
-        planes = []
-        for i in range(part.start, part.stop):
-            use = None if images.valid is None or images.valid[i].all() else images.valid[i]
-            frame = opened if lopsided or (kernel is not None and use is not None) else mirrored
-            planes.append(
-                restore_plane(images.raw[i], use, frame, levels[i], prior == "adaptive", out[i])
+        planes, first = [], part.start
+        while first < part.stop:
+            use = None if images.valid is None or images.valid[first].all() else images.valid[first]
+            # Where the data must be completed anyway, open edges cost little more.
+            is_open = kernel is not None and (use is not None or not is_even(kernel))
+            frame = opened if is_open else mirrored
+            one = functools.partial(
+                restore_plane, valid=use, frame=frame, noise=levels[first], adapt=adapt
             )
+            if adapt and first % images.channels == 0 and _channels_agree(images, levels, first):
+                group = slice(first, first + images.channels)
+                planes += restore_jointly(images.raw[group], use, out[group], one)
+            else:
+                planes.append(one(images.raw[first], out[first]))
+            first = part.start + len(planes)
         return planes
 
-    parts = _parallel.over_images(job, len(images), images.pixels, workers)
+    parts = _parallel.over_images(job, len(images), images.pixels, workers, images.channels)
     planes = [plane for part in parts for plane in part]
-    laws = [plane.posterior.law for plane in planes]
-    params = {
-        "m": [law.m for law in laws],
-        "c": [math.exp(law.log_c) * plane.span for law, plane in zip(laws, planes, strict=True)],
-    }
+    for i, level in enumerate(levels):
+        if level == 0 and kernel is None:
+            np.copyto(
+                out[i], images.raw[i], where=True if images.valid is None else images.valid[i]
+            )
+    noises = [p.noise if level is None else level for p, level in zip(planes, levels, strict=True)]
+    params = {"m": [plane.m for plane in planes], "c": [plane.c for plane in planes]}
     return Restoration(
         images.like_input(out),
-        images.per_image(np.array([plane.noise for plane in planes])),
+        images.per_image(np.array(noises)),
         {name: images.per_image(np.array(values)) for name, values in params.items()},
         prior,
         planes,
@@ -151,6 +163,14 @@ def _noise_levels(noise: ArrayLike | None, images: Images) -> list[float | None]
             f"noise has shape {levels.shape}: give one number, or one for each image and channel"
         ) from None
     return [_options.number("noise", level, 0) for level in levels.ravel().tolist()]
+
+
+def _channels_agree(images: Images, levels: list[float | None], first: int) -> bool:
+    """Whether an image has several channels, all with the same holes and the same given noise."""
+    group = slice(first, first + images.channels)
+    if images.channels == 1 or len(set(levels[group])) > 1:
+        return False
+    return images.valid is None or bool(np.all(images.valid[group] == images.valid[first]))
 
 
 def _require_finite(images: Images) -> None:

@@ -15,7 +15,7 @@ from natim import _fft
 from natim._arrays import Array, contiguous
 from natim._cache import cached
 from natim._kernels import wiener
-from natim._restoration.law import Law
+from natim._restoration.law import Law, Tally
 
 # Between the blur's reach from one edge and its reach from the opposite one.
 _GAP = 12
@@ -30,7 +30,7 @@ class Axes:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Groups of coefficients with nearly the same variance under any law. The mean is the first."""
+    """Each coefficient's cell, and a `Tally`'s other columns. See csrc/wiener.h."""
 
     number: Array
     count: Array
@@ -38,22 +38,24 @@ class Cells:
     passed: Array
 
 
+def twins(length: int) -> Array:
+    """How many entries of a whole DFT each entry of a real one stands for."""
+    return 1 + (2 * np.arange(length // 2 + 1) % length != 0)
+
+
 @cached
 def _axes(size: tuple[int, int], periodic: bool, dtype: np.dtype[Any]) -> Axes:
     if periodic:
         y, x = 2 * np.pi * np.fft.fftfreq(size[0]), 2 * np.pi * np.fft.rfftfreq(size[1])
-        twins = 1 + (2 * np.arange(len(x)) % size[1] != 0)
     else:
         y, x = (np.pi * np.arange(side) / side for side in size)
-        twins = np.ones(len(x))
-    return Axes((y * y).astype(dtype), (x * x).astype(dtype), twins.astype(dtype))
+    counts = twins(size[1]) if periodic else np.ones(len(x))
+    return Axes((y * y).astype(dtype), (x * x).astype(dtype), counts.astype(dtype))
 
 
 def _cells(axes: Axes, passed: Array | None) -> Cells:
     number, (count, squares, shares) = wiener.cells(axes, passed)
-    size = np.maximum(count, 1)
-    squares[0] = shares[0] = 1
-    return Cells(number, count, np.log(squares / size) / 2, np.maximum(shares / size, 1e-30))
+    return Cells(number, count, np.log(squares / count) / 2, np.maximum(shares / count, 1e-30))
 
 
 @cached
@@ -70,11 +72,14 @@ class Frame:
     psf: Array | None = None
     periodic: bool = False
     threads: int = 1
+    margins: tuple[int, int] | None = None  # of an open frame; by default, what the blur needs
 
     @functools.cached_property
     def size(self) -> tuple[int, int]:
         if not self.periodic:
             return self.shape
+        if self.margins is not None:
+            return self.shape[0] + self.margins[0], self.shape[1] + self.margins[1]
         reach = (1, 1) if self.psf is None else self.psf.shape
         height, width = (
             _fft.fast_length(n + r + _GAP) for n, r in zip(self.shape, reach, strict=True)
@@ -140,7 +145,7 @@ class Frame:
         """Where the frame has no data; None if nowhere."""
         if not self.periodic:
             return None if valid is None else ~valid
-        missing = np.ones(self.size, bool)
+        missing = np.ones(self.size if valid is None else valid.shape[:-2] + self.size, bool)
         self.crop(missing)[...] = False if valid is None else ~valid
         return missing
 
@@ -164,10 +169,14 @@ class Frame:
         gain /= self.variance(law, gain)
         return gain if self.transfer is None else gain * self.transfer.conj()
 
-    def power(self, spectrum: Array, over: Array | None = None) -> Array:
+    def power(self, spectra: Array, over: Array | None = None) -> Array:
         """Each cell's sum of squared coefficients, each divided by its entry of `over`."""
         cells = self.cells
-        return wiener.power(self.axes, cells.number, len(cells.count), spectrum, over)
+        return wiener.power(self.axes, cells.number, len(cells.count), spectra, over)
+
+    def tally(self, spectra: Array) -> Tally:
+        cells, copies = self.cells, spectra.size // self.cells.number.size
+        return Tally(copies * cells.count, cells.log_k, cells.passed, self.power(spectra))
 
     def total(self, values: Array) -> float:
         """The sum over all real coefficients of a quantity that is given for each stored one."""

@@ -1,4 +1,4 @@
-"""Fit the power law and the noise to one image by their evidence."""
+"""Fit the power law and the noise to one image by their evidence, and complete its data."""
 
 import dataclasses
 import math
@@ -7,104 +7,77 @@ from dataclasses import dataclass
 import numpy as np
 
 from natim._arrays import Array
-from natim._restoration.frame import Frame, squared
-from natim._restoration.holes import Holes
-from natim._restoration.law import Law, best_law
-from natim._spectra.holes import fill
+from natim._restoration import sampled
+from natim._restoration.frame import Frame
+from natim._restoration.holes import Holes, first_guess
+from natim._restoration.law import Law, Tally
 
-MAX_ROUNDS = 12
+# In units of the span. Under this much noise, margins cannot be solved for.
+_LEAST_OPEN_NOISE = {4: 2e-5, 8: 1e-6}
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
     frame: Frame
     law: Law
+    tally: Tally
     missing: Array | None
     spectrum: Array  # of the data, with the missing ones at their most probable values
 
 
-def fit(data: Array, valid: Array | None, frame: Frame, noise_range: tuple[float, float]) -> Fitted:
+def fit(data: Array, valid: Array | None, frame: Frame, noise: float | None) -> Fitted:
     """`data` has a mean of about zero and a span of one. It is left as it is."""
+    eps = float(np.finfo(frame.dtype).eps)
+    least = _LEAST_OPEN_NOISE[frame.dtype.itemsize] if frame.periodic else eps
+    noise_range = (least, 10.0) if noise is None else (max(least, noise),) * 2
     missing = frame.missing(valid)
-    if missing is not None:
-        return _fit_with_holes(data, missing, frame, noise_range)
-    spectrum = frame.forward(data)
-    law = _best(frame, frame.power(spectrum), frame.cells.count, noise_range)
-    if frame.psf is not None and _edges_misfit(frame, law, spectrum):
-        return fit(data, valid, dataclasses.replace(frame, periodic=True), noise_range)
-    return Fitted(frame, law, None, spectrum)
+    if missing is None:
+        spectrum = frame.forward(data)
+        tally = frame.tally(spectrum)
+        law = tally.best_law(noise_range)
+        if frame.psf is not None and _has_kinks(frame, law, spectrum):
+            return fit(data, valid, dataclasses.replace(frame, periodic=True), noise)
+        return Fitted(frame, law, tally, None, spectrum)
+
+    law, tally = sampled.fit(data, valid, frame, noise_range)
+    whole = first_guess(frame, data[None], missing[None])
+    # Small images are solved to rounding, large ones to a few percent of the posterior's spread.
+    tolerance = min(3e-3, max(3e-3 * (missing.size / 2**15) ** 6, eps**1.5))
+    solved = Holes(frame, missing, frame.variance(law)).fill(whole, tolerance)
+    spectrum = frame.forward(whole[0], overwrite=True)
+    if not solved and frame.psf is not None:
+        # What the solver has left over must count as noise, or the filter would amplify it.
+        rough = frame.tally(spectrum).best_law((law.noise, 10.0))
+        law = dataclasses.replace(law, noise=rough.noise)
+    return Fitted(frame, law, tally, missing, spectrum)
 
 
-def _best(frame: Frame, power: Array, count: Array, noise_range: tuple[float, float]) -> Law:
-    return best_law(power, count, frame.cells.log_k, frame.cells.passed, noise_range)
+def _has_kinks(frame: Frame, law: Law, spectrum: Array) -> bool:
+    """Whether the data reach any edge at a slope, as a blurred mirror image cannot.
 
-
-def _edges_misfit(frame: Frame, law: Law, spectrum: Array) -> bool:
-    """Whether the outermost pixels hold more than a blurred mirror image and noise explain."""
-    weight = frame.variance(law)
-    np.divide(law.noise**2, weight, out=weight)
-    residual, found, expected = spectrum * weight, 0.0, 0.0
-    for side, path in zip(frame.shape, ("i,ij->j", "j,ij->i"), strict=True):
-        first = np.cos(np.pi / 2 * np.arange(side) / side).astype(frame.dtype)
-        for edge in (first, np.where(np.arange(side) % 2, -first, first)):
-            found += squared(np.einsum(path, edge, residual)).sum(dtype=float)
-        expected += 2 * law.noise**2 * np.einsum(path, first * first, weight).sum(dtype=float)
-    return found > expected * (1.3 + 4 / math.sqrt(sum(frame.shape)))
-
-
-def _fit_with_holes(
-    data: Array, missing: Array, frame: Frame, noise_range: tuple[float, float]
-) -> Fitted:
-    """The evidence peaks where filled data have the power that a filled draw from the law has.
-
-    So the draw's power, over its variance, counts the coefficients that the data still measure.
+    A matched filter finds the slope at each frequency along the edge.
     """
-    pair = np.zeros((2, *frame.size), frame.dtype)
-    frame.crop(pair[0])[...] = data
-    _first_guess(pair[:1], missing, frame)
-    law = _best(frame, frame.power(frame.forward(pair[0])), frame.cells.count, noise_range)
-    white = _unit_spectrum(frame)
-    for turn in range(MAX_ROUNDS):
-        variance = frame.variance(law)
-        draw = white * np.sqrt(variance)
-        np.copyto(pair[1], frame.inverse(draw), where=~missing)
-        if turn == 0:
-            _first_guess(pair[1:], missing, frame)
-        Holes(frame, missing, variance).fill(pair, 1e-2, 30)
-        power = frame.power(frame.forward(pair[0]))
-        count = frame.power(frame.forward(pair[1]), variance)
-        before, law = law, _best(frame, power, count, noise_range)
-        if _distance(frame, count, before, law) < 0.02:
-            break
-    tolerance = min(1e-3, max(1e-3 * (missing.size / 2**16) ** 4, np.finfo(frame.dtype).eps ** 1.5))
-    whole = Holes(frame, missing, frame.variance(law)).fill(pair[:1], tolerance)[0]
-    return Fitted(frame, law, missing, frame.forward(whole))
-
-
-def _first_guess(images: Array, missing: Array, frame: Frame) -> None:
-    if not frame.periodic:
-        fill(images, ~missing[None])
-        return
-    (height, width), inside = frame.shape, frame.crop(images)
-    inside[...] = fill(inside.copy(), ~frame.crop(missing)[None])
-    for view, side in ((images[..., :width], height), (images.mT, width)):
-        gap = view.shape[1] - side
-        ramp = (np.arange(1, gap + 1) / (gap + 1))[:, None]
-        view[:, side:] = view[:, side - 1 : side] * (1 - ramp) + view[:, :1] * ramp
-
-
-def _unit_spectrum(frame: Frame) -> Array:
-    """Random signs or phases, the same in every call, and nothing for the mean."""
-    white = frame.forward(np.random.default_rng(0).standard_normal(frame.size, np.float32))
-    white[0, 0] = 0
-    return np.sign(white)
-
-
-def _distance(frame: Frame, count: Array, first: Law, second: Law) -> float:
-    """The root mean square difference in log variance."""
-    cells = frame.cells
-    a, b = (
-        cells.passed * np.exp(2 * (law.log_c - law.m * cells.log_k)) + law.noise**2
-        for law in (first, second)
-    )
-    return math.sqrt((count * np.log(a / b) ** 2)[1:].sum() / count[1:].sum())
+    assert frame.transfer is not None
+    share = frame.variance(law)
+    np.divide(law.noise**2, share, out=share)
+    # Where the image outweighs the noise, any busy edge would look like a kink.
+    weights = share * share
+    weights *= weights
+    for data, weight, noisy, transfer in (
+        (spectrum, weights, share, frame.transfer[:, 0]),
+        (spectrum.T, weights.T, share.T, frame.transfer[0]),
+    ):
+        half = np.pi / 2 * np.arange(1, len(data)) / len(data)
+        kink = np.append(0, np.cos(half) * (1 - transfer[1:]) / np.sin(half) ** 2)
+        kink = (kink / (abs(kink).max() or 1)).astype(frame.dtype)
+        spread = np.einsum("i,ij,ij->j", kink * kink, weight, weight / noisy).astype(float)
+        if not spread.all():
+            continue
+        even, odd = (np.einsum("i,ij,ij->j", kink[i::2], data[i::2], weight[i::2]) for i in (0, 1))
+        signal = np.maximum(1 - noisy[1], 1e-6) ** 2
+        error = math.sqrt(2 * (signal * signal).sum()) / signal.sum()
+        for slope in (even + odd, even - odd):
+            excess = np.average((slope.astype(float) / law.noise) ** 2 / spread, weights=signal)
+            if excess > 1.2 + 4 * error:
+                return True
+    return False

@@ -12,6 +12,7 @@ from natim._arrays import Array
 M_RANGE = 0.3, 5.0
 _LOG_C_RANGE = -40.0, 10.0
 _TYPICAL_M = 1.3
+_PRIOR_SD = 4.0
 
 
 @dataclass(frozen=True)
@@ -23,27 +24,50 @@ class Law:
     noise: float
 
 
-def best_law(
-    power: Array, count: Array, log_k: Array, passed: Array, noise_range: tuple[float, float]
-) -> Law:
-    """Fit cells that hold `count` coefficients each, whose squares sum to `power`."""
-    count, power = count.copy(), power.copy()
-    count[0] = power[0] = 0
-    # Even a constant image is known only to within its rounding.
-    power += count * (1e-3 * noise_range[0]) ** 2
-    nodes = _powerlaw.Nodes(count, log_k, 1 / passed)
-    bounds = np.array([M_RANGE, _LOG_C_RANGE, np.log(noise_range)])
-    theta, _ = _powerlaw.refine(power / passed, nodes, _start(power, count, log_k, passed), bounds)
-    return Law(float(theta[0]), float(theta[1]), math.exp(theta[2]))
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Coefficients, in cells of nearly the same variance under any law. The mean is left out."""
 
+    count: Array
+    log_k: Array
+    passed: Array  # the share of power that the blur lets through
+    power: Array  # the sum of squares
 
-def _start(power: Array, count: Array, log_k: Array, passed: Array) -> Array:
-    """The level from the cells where a typical image is strongest, the noise from the weakest."""
-    shape = passed * np.exp(-2 * _TYPICAL_M * log_k)
-    order = np.argsort(shape)
-    share = np.cumsum(count[order]) / count.sum()
-    weak = order[: np.searchsorted(share, 0.2) + 1]
-    strong = order[np.searchsorted(share, 0.97) :]
-    level = (power[strong] / shape[strong]).sum() / count[strong].sum()
-    floor = power[weak].sum() / count[weak].sum()
-    return np.array([_TYPICAL_M, math.log(level) / 2, math.log(floor / 2) / 2])
+    def variance(self, law: Law) -> Array:
+        return self.passed * np.exp(2 * (law.log_c - law.m * self.log_k)) + law.noise**2
+
+    def distance(self, first: Law, second: Law) -> float:
+        """The root mean square difference in log variance."""
+        squares = np.log(self.variance(first) / self.variance(second)) ** 2
+        return math.sqrt((self.count * squares).sum() / self.count.sum())
+
+    def best_law(self, noise_range: tuple[float, float]) -> Law:
+        # Even a constant image is known only to within its rounding.
+        power = self.power + self.count * (1e-3 * noise_range[0]) ** 2
+        nodes = self._nodes()
+        bounds = np.array([M_RANGE, _LOG_C_RANGE, [math.log(end) for end in noise_range]])
+        theta, _ = _powerlaw.refine(power / self.passed, nodes, self._start(power), bounds)
+        return Law(float(theta[0]), float(theta[1]), math.exp(theta[2]))
+
+    def log_occam(self, law: Law, pixels: int, noise_is_fitted: bool) -> float:
+        """By Laplace's method with the expected curvature, as for the other power laws."""
+        expected = self.count * self.variance(law) / self.passed
+        theta = np.array([[law.m, law.log_c, math.log(law.noise)]])
+        hessian = _powerlaw.derivatives(expected[None], self._nodes(), np.zeros(1), theta)[2][0]
+        size = 2 + noise_is_fitted
+        # The unit ridge stands for the limits on a parameter that the data leave free.
+        curvature = hessian[:size, :size] * max(1, (pixels - 1) / self.count.sum()) + np.eye(size)
+        return -float(np.linalg.slogdet(curvature)[1]) / 2 - size * math.log(_PRIOR_SD)
+
+    def _nodes(self) -> _powerlaw.Nodes:
+        return _powerlaw.Nodes(self.count, self.log_k, 1 / self.passed)
+
+    def _start(self, power: Array) -> Array:
+        """The level from where a typical image is strongest, the noise from where it is weakest."""
+        shape = self.passed * np.exp(-2 * _TYPICAL_M * self.log_k)
+        order = np.argsort(shape)
+        below = np.cumsum(self.count[order])
+        weak, strong = np.searchsorted(below, (0.2 * below[-1], 0.97 * below[-1]))
+        floor = power[order[: weak + 1]].sum() / below[weak]
+        level = (power / shape)[order[strong:]].sum() / self.count[order[strong:]].sum()
+        return np.array([_TYPICAL_M, math.log(level) / 2, math.log(floor / 2) / 2])

@@ -1,6 +1,7 @@
 """A preconditioner for wide holes: a sum over scales of the splines that fit inside them."""
 
-from collections.abc import Callable
+import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from natim._arrays import Array
 from natim._restoration.frame import Frame
 
 
+@functools.lru_cache(64)
 def _prolongation(length: int, periodic: bool, dtype: np.dtype[Any]) -> Any:
     """Quadratic splines from a grid of half the length."""
     import scipy.sparse
@@ -21,42 +23,63 @@ def _prolongation(length: int, periodic: bool, dtype: np.dtype[Any]) -> Any:
     return scipy.sparse.csr_array((weights, columns, 2 * np.arange(length + 1)), (length, coarse))
 
 
+def _all_children(inside: Array, periodic: bool) -> Array:
+    """Which splines along the rows' axis lie wholly inside; the last two axes come back swapped."""
+    side = inside.shape[-2]
+    rows = inside.take(np.arange(-1, side + 2), -2, mode="wrap" if periodic else "clip")
+    pairs = rows[..., :-1:2, :] & rows[..., 1::2, :]
+    return (pairs[..., :-1, :] & pairs[..., 1:, :]).mT
+
+
 def _both_ways(down: Any, across: Any, images: Array) -> Array:
-    return np.stack([down @ (across @ image.T).T for image in images])
+    """One matrix along each of the last two axes."""
+    for matrix in (across, down):
+        columns = np.moveaxis(images, -1, 0)
+        images = (matrix @ columns.reshape(len(columns), -1)).reshape(-1, *columns.shape[1:])
+    return np.moveaxis(images, (0, 1), (-2, -1))
 
 
-def multilevel(frame: Frame, missing: Array, precision: Array) -> Callable[[Array], Array]:
+class Multilevel:
     """A cheap stand-in for the inverse of the precision's block for the missing pixels."""
-    axes, pixels = frame.axes, missing.size
-    y, x = np.ones(len(axes.y2)), np.ones(len(axes.x2))
-    spread = pixels / frame.total(precision)
-    finest, levels, inside = frame.dtype.type(spread), [], missing
-    while min(inside.shape) > 2:
-        down, across = (_prolongation(side, frame.periodic, frame.dtype) for side in inside.shape)
-        inside = _both_ways(down.T, across.T, ~inside[None])[0] == 0
-        if not inside.any():
-            break
-        half = 2 ** len(levels) / 2
-        y *= (2 * np.cos(half * np.sqrt(axes.y2, dtype=float)) ** 3) ** 2
-        x *= (2 * np.cos(half * np.sqrt(axes.x2, dtype=float)) ** 3) ** 2
-        weighted = x * axes.twins
-        energy = np.einsum("i,ij,j", y, precision, weighted) / pixels
-        # A scale adds only the variance that the finer ones lack.
-        before, spread = spread, max(spread, y.sum() * weighted.sum() / pixels / energy)
-        levels.append((down, across, inside * frame.dtype.type((1 - before / spread) / energy)))
 
-    def coarser(residual: Array, level: int) -> Array:
-        down, across, weight = levels[level]
-        residual = _both_ways(down.T, across.T, residual)
-        correction = residual * weight
-        if level + 1 < len(levels):
-            correction += coarser(residual, level + 1)
-        return _both_ways(down, across, correction)
+    def __init__(self, frame: Frame, missing: Array, precision: Array) -> None:
+        axes, pixels, count = frame.axes, math.prod(frame.size), np.count_nonzero(missing)
+        y, x = np.ones(len(axes.y2)), np.ones(len(axes.x2))
+        spread = pixels / frame.total(precision)
+        self.missing, self.finest = missing, frame.dtype.type(spread)
+        self.levels: list[tuple[Any, Any, Array]] = []
+        inside, total = missing, count * spread
+        while max(sides := inside.shape[-2:]) > 2:
+            inside = _all_children(_all_children(inside, frame.periodic), frame.periodic)
+            splines = np.count_nonzero(inside)
+            # A few narrow holes are no trouble.
+            if splines <= (0 if self.levels else min(count // 2000, 100)):
+                break
+            half = 2 ** len(self.levels) / 2
+            y *= (2 * np.cos(half * np.sqrt(axes.y2, dtype=float)) ** 3) ** 2
+            x *= (2 * np.cos(half * np.sqrt(axes.x2, dtype=float)) ** 3) ** 2
+            weighted = x * axes.twins
+            energy = (np.einsum("ij,j->i", precision, weighted) * y).sum() / pixels
+            # A scale adds only the variance that the finer ones lack.
+            before, spread = spread, max(spread, y.sum() * weighted.sum() / pixels / energy)
+            total += splines * (spread - before)
+            down, across = (_prolongation(side, frame.periodic, frame.dtype) for side in sides)
+            weight = inside * frame.dtype.type((1 - before / spread) / energy)
+            self.levels.append((down, across, weight))
+        # How many modes as uncertain as the widest would hold all the variance.
+        self.modes = total / spread
 
-    def precondition(residual: Array) -> Array:
-        correction = residual * finest
-        if levels:
-            correction += coarser(residual, 0)
+    def __call__(self, residual: Array) -> Array:
+        correction = residual * self.finest
+        if self.levels:
+            correction += self._coarser(residual, 0)
+            correction *= self.missing
         return correction
 
-    return precondition
+    def _coarser(self, residual: Array, level: int) -> Array:
+        down, across, weight = self.levels[level]
+        residual = _both_ways(down.T, across.T, residual)
+        correction = residual * weight
+        if level + 1 < len(self.levels):
+            correction += self._coarser(residual, level + 1)
+        return _both_ways(down, across, correction)

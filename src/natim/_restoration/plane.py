@@ -13,37 +13,52 @@ from natim._restoration.posterior import Posterior
 
 @dataclass(frozen=True, eq=False)
 class Plane:
+    """What was inferred. All but `posterior` is in the image's units."""
+
     mean: float
     span: float
     noise: float
     posterior: Posterior
 
+    @property
+    def m(self) -> float:
+        return self.posterior.law.m
+
+    @property
+    def c(self) -> float:
+        return math.exp(self.posterior.law.log_c) * self.span
+
     def log_evidence(self) -> float:
-        return self.posterior.log_likelihood() - self.posterior.observed * math.log(self.span)
+        return self.posterior.log_evidence() - self.posterior.observed * math.log(self.span)
+
+
+def extent(raw: Array, valid: Array | None) -> tuple[float, float]:
+    """The mean and the span of the valid pixels."""
+    pixels = raw if valid is None else raw[valid]
+    low, high = float(pixels.min()), float(pixels.max())
+    return (float(pixels.mean(dtype=float)), high - low) if high > low else (low, 0.0)
 
 
 def restore_plane(
-    raw: Array, valid: Array | None, frame: Frame, noise: float | None, adapt: bool, out: Array
+    raw: Array, out: Array, valid: Array | None, frame: Frame, noise: float | None, adapt: bool
 ) -> Plane:
-    pixels = raw if valid is None else raw[valid]
-    low, high, mean = float(pixels.min()), float(pixels.max()), float(pixels.mean(dtype=float))
-    span = high - low or abs(high) or 1.0
-    np.subtract(raw, mean, out=out, dtype=frame.dtype)
-    if valid is not None:
-        out[~valid] = 0
+    mean, span = extent(raw, valid)
+    mean, span = float(frame.dtype.type(mean)), max(span, noise or 0) or abs(mean) or 1.0
+    np.subtract(raw if valid is None else np.where(valid, raw, mean), mean, out, dtype=frame.dtype)
     out /= span
-    least = float(np.finfo(frame.dtype).eps)
-    noise_range = (least, 10.0) if noise is None else (max(least, noise / span),) * 2
-    fitted = gaussian.fit(out, valid, frame, noise_range)
-    frame, law = fitted.frame, fitted.law
-    misfit = frame.power(fitted.spectrum, frame.variance(law)).sum()
+    fitted = gaussian.fit(out, valid, frame, None if noise is None else noise / span)
+    frame, law, tally, missing = fitted.frame, fitted.law, fitted.tally, fitted.missing
     if adapt:
-        estimate = adaptive.restore(out, fitted)
+        misfit = math.nan
+        estimate, law = adaptive.restore(out, valid, fitted, noise is None)
     else:
-        estimate = frame.inverse(fitted.spectrum * frame.gain(law))
+        misfit = frame.power(fitted.spectrum, frame.variance(law)).sum()
+        misfit += abs(fitted.spectrum[0, 0]) ** 2 / (math.prod(frame.size) + law.noise**2)
+        estimate = frame.inverse(np.multiply(fitted.spectrum, frame.gain(law), fitted.spectrum))
     np.multiply(frame.crop(estimate), span, out=out)
     out += mean
     posterior = Posterior(
-        frame.shape, frame.psf, frame.periodic, frame.threads, law, fitted.missing, misfit
-    )
-    return Plane(mean, span, law.noise * span if noise is None else noise, posterior)
+        frame.shape, frame.psf, frame.periodic, frame.threads, law, missing, misfit, tally,
+        noise is None,
+    )  # fmt: skip
+    return Plane(mean, span, law.noise * span, posterior)

@@ -1,6 +1,5 @@
 """What the Gaussian posterior offers beyond its mean: evidence, deviations and draws."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,14 +8,12 @@ import numpy as np
 
 from natim import _fft, _parallel
 from natim._arrays import Array
+from natim._restoration.determinant import DENSE_LIMIT, cholesky, log_det
 from natim._restoration.frame import Frame
 from natim._restoration.holes import Holes
-from natim._restoration.law import Law
+from natim._restoration.law import Law, Tally
 
-# Up to this many missing pixels, their block of the precision is factorised.
-DENSE_LIMIT = 1500
 DRAWS = 48
-PROBES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +27,8 @@ class Posterior:
     law: Law
     missing: Array | None
     misfit: float  # the filled data's squared coefficients, each over its variance
+    tally: Tally
+    noise_is_fitted: bool
 
     @property
     def observed(self) -> int:
@@ -37,15 +36,11 @@ class Posterior:
             return math.prod(self.shape)
         return self.missing.size - int(np.count_nonzero(self.missing))
 
-    def log_likelihood(self) -> float:
-        """The log density of the observed pixels under the law."""
-        frame, holes = self._model()
-        log_det = frame.total(np.log(frame.variance(self.law)))
-        if holes is not None and holes.count <= DENSE_LIMIT:
-            log_det += 2 * np.log(np.diag(_factor(holes))).sum()
-        elif holes is not None:
-            log_det += _estimated_log_det(holes)
-        return -(self.misfit + log_det + self.observed * math.log(2 * math.pi)) / 2
+    def log_evidence(self) -> float:
+        frame, _ = self._model()
+        constant = log_det(frame, self.law, self.missing) + self.observed * math.log(2 * math.pi)
+        occam = self.tally.log_occam(self.law, self.observed, self.noise_is_fitted)
+        return occam - (self.misfit + constant) / 2
 
     def variance(self) -> Array:
         """Each pixel's: what whole data would leave, plus what the missing data add."""
@@ -95,29 +90,9 @@ def _pixel_variance(frame: Frame, variance: Array) -> Array:
     return np.maximum(variance, 0)
 
 
-def _factor(holes: Holes) -> Array:
-    """The Cholesky factor of the precision's block for the missing pixels."""
-    frame, (y, x) = holes.frame, np.nonzero(holes.missing)
-    height, width = frame.size
-    if frame.periodic:
-        kernel = _fft.irfft(holes.precision.astype(complex), width)
-        block = kernel[y[:, None] - y, x[:, None] - x]
-    else:
-        # Mirrored edges make a torus of twice the size, with three reflections of each pixel.
-        kernel = _fft.irfft(np.pad(holes.precision, (0, 1))[_folded(height)] + 0j, 2 * width)
-        rows, columns = ((a[:, None] - a, a[:, None] + a + 1) for a in (y, x))
-        block = sum(kernel[down, across] for down in rows for across in columns)
-    block[np.diag_indices(len(y))] *= 1 + 1e-13 * len(y)
-    return np.linalg.cholesky(block)
-
-
-def _folded(side: int) -> Array:
-    return side - abs(np.arange(2 * side) - side)
-
-
 def _exact_errors(holes: Holes) -> Iterator[Array]:
     """Stacks of images whose outer products sum to the covariance of the missing data."""
-    root = np.linalg.inv(_factor(holes))
+    root = np.linalg.inv(cholesky(holes.frame, holes.precision, holes.missing))
     for part in _parallel.blocks(holes.count, holes.missing.size):
         errors = np.zeros((len(root[part]), *holes.missing.shape))
         errors[:, holes.missing] = root[part]
@@ -136,27 +111,7 @@ def _fill_errors(holes: Holes, size: tuple[int, ...], rng: np.random.Generator) 
     """How far filling misses the truth, in data that are drawn from the model."""
     deviation = holes.precision**-0.5
     truth = holes.frame.filter(rng.standard_normal(size), deviation, overwrite=True)
-    truth -= holes.fill(truth * ~holes.missing, 1e-3)
+    filled = truth * ~holes.missing
+    holes.fill(filled, 1e-3)
+    truth -= filled
     return truth
-
-
-def _estimated_log_det(holes: Holes) -> float:
-    """By Lanczos quadrature on probes of random signs, each on pixels that lie apart."""
-    from scipy.linalg import eigh_tridiagonal
-
-    plain = Holes(holes.frame, holes.missing, 1 / holes.precision)
-    plain.precondition = np.copy
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], holes.missing.shape) * holes.missing
-    step, total = math.isqrt(PROBES), 0.0
-    for row, column in itertools.product(range(step), repeat=2):
-        probe = np.zeros((1, *signs.shape))
-        probe[0, row::step, column::step] = signs[row::step, column::step]
-        weight = np.count_nonzero(probe)
-        steps = [(length, fit) for _, length, fit in itertools.islice(plain.descent(probe), 60)]
-        if steps:
-            lengths, fits = np.transpose(steps)
-            ratios = fits[1:] / fits[:-1]
-            diagonal = 1 / lengths + np.append(0, ratios / lengths[:-1])
-            values, vectors = eigh_tridiagonal(diagonal, np.sqrt(ratios) / lengths[:-1])
-            total += weight * float(vectors[0] ** 2 @ np.log(values))
-    return total

@@ -1,7 +1,6 @@
 """What a restoration returns."""
 
 import functools
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -44,10 +43,9 @@ class Restoration:
     def prior(self) -> PerImage:
         """The fitted `PowerLawPrior`; for a batch, an array of them."""
         priors = np.empty(len(self._planes), object)
-        for i, plane in enumerate(self._planes):
-            law = plane.posterior.law
-            c = math.exp(law.log_c) * plane.span
-            priors[i] = PowerLawPrior(plane.posterior.shape, law.m, c, plane.mean, plane.span)
+        priors[:] = [
+            PowerLawPrior(p.posterior.shape, p.m, p.c, p.mean, p.span) for p in self._planes
+        ]
         return self._layout.per_image(priors)
 
     @functools.cached_property

@@ -8,6 +8,7 @@ import numpy as np
 from natim import _parallel
 from natim._arrays import Array, contiguous
 from natim._kernels import shrink as kernel
+from natim._restoration.frame import Axes
 
 SIDE = 8
 
@@ -49,3 +50,15 @@ def shrink(
 
     _parallel.run(job, _parallel.blocks(count, math.prod(tile), group=kernel.GROUP), threads)
     return out
+
+
+def band_variances(axes: Axes, variance: Array, level: int = 0) -> Array:
+    """Of noise with this variance by frequency, once the image is halved `level` times."""
+    basis = np.cos(np.pi / SIDE * np.outer(np.arange(SIDE), np.arange(SIDE) + 0.5))
+    shares = []
+    for squares, twins in ((axes.y2, 1), (axes.x2, axes.twins)):
+        k = np.sqrt(squares) * 2**level
+        response = abs(np.einsum("bi,ik->bk", basis, np.exp(1j * np.outer(np.arange(SIDE), k))))
+        response *= response * twins * (k <= np.pi)
+        shares.append((response / response.sum(axis=1, keepdims=True)).astype(variance.dtype))
+    return np.einsum("aj,bj->ab", np.einsum("ai,ij->aj", shares[0], variance), shares[1])

@@ -1,0 +1,105 @@
+"""The fit to data with holes or open margins, whose spectrum cannot be seen directly."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from natim._arrays import Array
+from natim._restoration.frame import Frame
+from natim._restoration.holes import Holes, first_guess
+from natim._restoration.law import Law, Tally
+
+MAX_ROUNDS = 10
+MAX_STEPS = 60
+# A large image is represented by TILES × TILES pieces of it.
+TILES = 4
+
+
+def fit(
+    data: Array, valid: Array | None, frame: Frame, noise_range: tuple[float, float]
+) -> tuple[Law, Tally]:
+    """The evidence peaks where filled data have the power that a filled draw from the law has.
+
+    So the draw's power, over its variance, counts the coefficients that the data still measure.
+    """
+    reach = (1, 1) if frame.psf is None else frame.psf.shape
+    if valid is None and all(n >= max(128, 8 * r) for n, r in zip(data.shape, reach, strict=True)):
+        tally = _tapered(frame, data[None])
+        law = tally.best_law(noise_range)
+        # A taper smears the narrow nulls of a blur, so the noise must show elsewhere too.
+        bare = tally.count[tally.variance(law) < 2 * law.noise**2].sum() / tally.count.sum()
+        if bare > 0.2 or noise_range[0] == noise_range[1]:
+            return law, tally
+
+    tiles, use = _tiles(data, np.ones(data.shape, bool) if valid is None else valid, reach)
+    frame = dataclasses.replace(frame, shape=tiles.shape[1:], threads=1)
+    missing = frame.missing(use)
+    assert missing is not None
+    filled = first_guess(frame, tiles, missing)
+    tally = _tapered(frame, frame.crop(filled))
+    law = tally.best_law(noise_range)
+    single = dataclasses.replace(frame, dtype=np.dtype(np.float32))
+    double, white, failures = frame, _unit_spectra(single, len(tiles)), 0
+    for _ in range(MAX_ROUNDS):
+        frame = single if tally.variance(law).min() > 1e-9 else double
+        variance = frame.variance(law)
+        draw = frame.crop(frame.inverse(white * np.sqrt(variance)))
+        # Both start afresh and take the same steps, so stopping early treats them alike.
+        pair = np.stack([filled, first_guess(frame, draw, missing)], dtype=frame.dtype)
+        failures += not Holes(frame, missing, variance).fill(pair, 0.05, MAX_STEPS)
+        spectra = frame.forward(pair)
+        tally = frame.tally(spectra[0])
+        count = np.maximum(frame.power(spectra[1], variance), 1e-9 * tally.count)
+        tally = dataclasses.replace(tally, count=count)
+        before, law = law, tally.best_law(noise_range)
+        # Each round would only make a law that is too stiff to solve stiffer.
+        if tally.distance(before, law) < 0.03 or failures == 2:
+            break
+    return law, tally
+
+
+def _tiles(data: Array, valid: Array, reach: tuple[int, ...]) -> tuple[Array, Array]:
+    """Pieces that are spread evenly over the valid pixels; the whole image if that is no larger."""
+    shape = [
+        min(n, max(64, 4 * r, min(256, 2 ** int(math.log2(n / 8)))))
+        for n, r in zip(data.shape, reach, strict=True)
+    ]
+    if 2 * TILES**2 * math.prod(shape) > data.size:
+        return data[None], valid[None]
+    down, across = (n // side for n, side in zip(data.shape, shape, strict=True))
+    grids = [
+        a[: down * shape[0], : across * shape[1]].reshape(down, shape[0], across, shape[1])
+        for a in (data, valid)
+    ]
+    counts = np.count_nonzero(grids[1], axis=(1, 3))
+    if 2 * counts.sum() < np.count_nonzero(valid) or counts.max() < 200:
+        return data[None], valid[None]
+    # Steps of the golden ratio fall on no one column of the grid.
+    places = (np.arange(TILES**2) + np.arange(TILES**2) * 0.618034 % 1) / TILES**2
+    chosen = np.unique(np.searchsorted(np.cumsum(counts), places * counts.sum(), side="right"))
+    tiles, use = (grid[chosen // across, :, chosen % across] for grid in grids)
+    return tiles, use
+
+
+def _tapered(frame: Frame, images: Array) -> Tally:
+    """Faded towards the edges, which then leak little power."""
+    y, x = (
+        np.sin(np.pi / 2 * np.minimum(1, 4 * np.minimum(t, t[::-1]))) ** 2
+        for t in ((np.arange(side) + 0.5) / side for side in frame.shape)
+    )
+    y *= math.sqrt(math.prod(frame.size) / (y * y).sum() / (x * x).sum())
+    faded = np.zeros((len(images), *frame.size), frame.dtype)
+    inside = frame.crop(faded)
+    np.subtract(images, images.mean(axis=(1, 2), keepdims=True), out=inside)
+    inside *= y.astype(frame.dtype)[:, None]
+    inside *= x.astype(frame.dtype)
+    return frame.tally(frame.forward(faded, overwrite=True))
+
+
+def _unit_spectra(frame: Frame, count: int) -> Array:
+    """Random signs or phases, the same in every call, and nothing for the mean."""
+    white = np.random.default_rng(0).random((count, *frame.size), np.float32) - 0.5
+    white = np.sign(frame.forward(white) if frame.periodic else white)
+    white[:, 0, 0] = 0
+    return white

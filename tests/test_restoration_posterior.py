@@ -1,0 +1,121 @@
+"""The power-law prior against dense linear algebra, and its error bars against the truth."""
+
+import numpy as np
+import pytest
+import scipy.ndimage
+import scipy.sparse.linalg
+import scipy.stats
+
+import natim
+from natim._restoration import determinant, posterior
+from natim._restoration.frame import Frame
+from tests.reference import restoration as reference
+
+SHARP = np.ones((1, 1))
+EVEN = np.outer([1, 4, 1], [1, 3, 5, 3, 1]) / 78
+LOPSIDED = np.array([[5, 3, 0, 0], [0, 2, 1, 1]]) / 12
+PSFS = {"sharp": SHARP, "even": EVEN, "lopsided": LOPSIDED}
+
+
+def observe(shape, psf, missing, seed=0, m=1.4, noise=0.5):
+    """The truth, its data and their valid pixels. A lopsided blur sees past the edges."""
+    rng, rim = np.random.default_rng(seed), 8 * (psf is LOPSIDED)
+    scene = natim.PowerLawPrior((shape[0] + 2 * rim, shape[1] + 2 * rim), m, 2, 50, 3).sample(
+        rng=rng
+    )
+    inside = np.s_[rim : rim + shape[0], rim : rim + shape[1]]
+    data = scipy.ndimage.convolve(scene, psf)[inside] + noise * rng.standard_normal(shape)
+    valid = rng.random(shape) >= missing
+    if missing:
+        valid[2 : shape[0] // 3, : shape[1] // 3] = False
+    return scene[inside], np.where(valid, data, np.nan), valid
+
+
+def dense(result, data, psf, valid, **changes):
+    inner = result._planes[0].posterior
+    size = Frame(inner.shape, np.dtype(float), inner.psf, inner.periodic).size
+    prior = natim.PowerLawPrior(**{**vars(result.prior), **changes})
+    return reference.posterior(data, psf, valid, result.noise, prior, size, inner.periodic)
+
+
+def log_likelihood(result):
+    inner = result._planes[0].posterior
+    occam = inner.tally.log_occam(inner.law, inner.observed, inner.noise_is_fitted)
+    assert -20 < occam < 0
+    return result.log_evidence - occam
+
+
+@pytest.mark.parametrize("missing", [0, 0.3])
+@pytest.mark.parametrize("psf", PSFS.values(), ids=PSFS)
+def test_against_dense_linear_algebra(psf, missing):
+    _, data, valid = observe((11, 14), psf, missing)
+    result = natim.restore(data, psf=psf, valid=valid, noise=0.5, prior="power_law")
+    mean, std, expected = dense(result, data, psf, valid)
+    np.testing.assert_allclose(result.image, mean, atol=1e-6)
+    np.testing.assert_allclose(result.std, std, rtol=1e-6)
+    assert log_likelihood(result) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_the_fit_is_at_the_peak_of_the_dense_likelihood(missing):
+    _, data, valid = observe((20, 22), SHARP, missing)
+    result = natim.restore(data, valid=valid, noise=0.5, prior="power_law")
+    m, c = result.params.values()
+    best = dense(result, data, SHARP, valid)[2]
+    for change in ({"m": m + 0.2}, {"m": m - 0.2}, {"c": c * 1.15}, {"c": c / 1.15}):
+        assert dense(result, data, SHARP, valid, **change)[2] < best
+
+
+@pytest.mark.parametrize(("psf", "missing"), [(SHARP, 0.4), (LOPSIDED, 0), (LOPSIDED, 0.3)])
+def test_the_estimates_for_large_images_are_near_the_exact_values(psf, missing, monkeypatch):
+    _, data, valid = observe((36, 40), psf, missing)
+    exact, rough = (natim.restore(data, psf=psf, valid=valid, prior="power_law") for _ in "12")
+    evidence, std = exact.log_evidence, exact.std
+    monkeypatch.setattr(determinant, "DENSE_LIMIT", 300)
+    monkeypatch.setattr(posterior, "DENSE_LIMIT", 300)
+    assert rough.log_evidence == pytest.approx(evidence, abs=8 if missing else 2)
+    assert np.sqrt(np.mean((rough.std / std - 1) ** 2)) < 0.1
+
+
+@pytest.mark.parametrize("missing", [0, 0.4])
+@pytest.mark.parametrize("psf", PSFS.values(), ids=PSFS)
+def test_intervals_cover_and_parameters_are_recovered(psf, missing):
+    truth, data, valid = observe((72, 90), psf, missing, noise=1.0)
+    result = natim.restore(data, psf=psf, valid=valid, prior="power_law")
+    assert 0.92 < np.mean(abs(result.image - truth) < 1.96 * result.std) < 0.975
+    assert result.noise == pytest.approx(1, rel=0.15)
+    assert result.params["m"] == pytest.approx(1.4, abs=0.2)
+    assert result.params["c"] == pytest.approx(2, rel=0.2)
+
+
+@pytest.mark.parametrize(("psf", "missing"), [(EVEN, 0), (LOPSIDED, 0.3)])
+def test_samples_have_the_posterior_mean_and_spread(psf, missing):
+    _, data, valid = observe((12, 10), psf, missing)
+    result = natim.restore(data, psf=psf, valid=valid, noise=0.5, prior="power_law")
+    draws = result.sample(600, rng=0)
+    assert abs((draws.mean(axis=0) - result.image) / result.std).max() < 0.2
+    np.testing.assert_allclose(draws.std(axis=0), result.std, rtol=0.13)
+    np.testing.assert_array_equal(result.sample(rng=1), result.sample(1, rng=1)[0])
+
+
+def test_the_prior_against_a_dense_gaussian():
+    prior = natim.PowerLawPrior((9, 12), 1.3, 2.0, 40.0, 5.0)
+    matrix, images = reference.covariance(prior, (9, 12), False), prior.sample(2, rng=0)
+    flat = images.reshape(2, -1)
+    gaussian = scipy.stats.multivariate_normal(np.full(108, 40.0), matrix)
+    np.testing.assert_allclose(prior.log_density(images), gaussian.logpdf(flat))
+    slope = -np.linalg.solve(matrix, flat[0] - 40)
+    np.testing.assert_allclose(prior.gradient(images[0]), slope.reshape(9, 12), atol=1e-10)
+    np.testing.assert_allclose(prior.covariance @ np.eye(108), matrix, atol=1e-10)
+    np.testing.assert_allclose(prior.precision.T @ (40 - flat[0]), slope, atol=1e-10)
+    with pytest.raises(ValueError, match="the prior is for"):
+        prior.log_density(np.zeros((12, 9)))
+
+
+def test_an_outside_solver_finds_the_same_image():
+    _, data, _ = observe((24, 31), SHARP, 0)
+    result = natim.denoise(data, noise=0.5, prior="power_law")
+    identity = scipy.sparse.linalg.aslinearoperator(scipy.sparse.identity(data.size))
+    system, mean = result.prior.precision + identity * 4, result.prior.mean
+    found, _ = scipy.sparse.linalg.cg(system, 4 * (data.ravel() - mean), rtol=1e-10)
+    np.testing.assert_allclose(found.reshape(data.shape) + mean, result.image, atol=1e-7)
