@@ -31,11 +31,12 @@ static void widen(const void *values, ptrdiff_t n, double *range)
         for (int k = 0; k < STEP; k++)
             low[k] = MIN(low[k], x[i + k]), high[k] = MAX(high[k], x[i + k]);
     for (; i < n; i++) low[0] = MIN(low[0], x[i]), high[0] = MAX(high[0], x[i]);
-    for (int k = 0; k < STEP; k++) range[0] = MIN(range[0], low[k]), range[1] = MAX(range[1], high[k]);
+    for (int k = 0; k < STEP; k++)
+        range[0] = MIN(range[0], low[k]), range[1] = MAX(range[1], high[k]);
 }
 
-static void show(const void *values, void *result, ptrdiff_t first, ptrdiff_t rows, ptrdiff_t height,
-                 ptrdiff_t width, const void *weights, natim_display_map map)
+static void show(const void *values, void *result, ptrdiff_t first, ptrdiff_t rows,
+                 ptrdiff_t height, ptrdiff_t width, const void *weights, natim_display_map map)
 {
     const real *x = values, scale = (real)map.scale, offset = (real)map.offset;
     const real background = (real)map.background;

@@ -39,7 +39,7 @@ static double measure(const natim_gain_plan *plan, const real *amplitudes, const
                       ptrdiff_t channels, double scale, tally *tallies)
 {
     ptrdiff_t height = plan->height, columns = plan->width / 2 + 1, inner = (plan->width + 1) / 2;
-    int directions = plan->steps * NATIM_SECTORS / 2 + 1;
+    int directions = plan->steps * plan->sectors / 2 + 1;
     memset(tallies, 0, directions * sizeof *tallies);
     for (; channels > 0; channels--, spectrum += 2 * height * columns)
         for (ptrdiff_t y = 0; 2 * y <= height; y++) {
@@ -103,7 +103,7 @@ static void balance_whole(double *power, int n, double wanted)
 static int tilt(const natim_gain_plan *plan, const void *amplitudes, const void *spectra,
                 ptrdiff_t channels, void *out, double *scratch)
 {
-    int all = plan->steps * NATIM_SECTORS, half = all / 2;
+    int all = plan->steps * plan->sectors, half = all / 2;
     tally *tallies = (tally *)scratch;
     double sum = measure(plan, amplitudes, spectra, channels, 1, tallies);
     /* Squares of doubles can leave the range of doubles. */
@@ -117,17 +117,18 @@ static int tilt(const natim_gain_plan *plan, const void *amplitudes, const void 
     if (!isfinite(sum)) return -1;
 
     /* Unfold the two quadrants into half a turn. */
-    double wanted[NATIM_SECTORS], *power = scratch + 4 * (half + 1);
+    double wanted[NATIM_MAX_SECTORS], *power = scratch + 4 * (half + 1);
     for (int pass = 0; pass < 2; pass++) {
         for (int d = 0; d <= half; d++) {
             pair p = pass ? tallies[d].after : tallies[d].before;
             power[d] = d % half ? p[0] : p[0] + p[1];
             if (d % half) power[all - d] = p[1];
         }
-        if (!pass) sector_powers(power, plan->steps, wanted);
+        if (!pass) sector_powers(power, plan->sectors, plan->steps, wanted);
     }
+    double tolerance = NATIM_BITS == 32 ? 1e-7 : 1e-12;
     if (plan->isotropic) balance_whole(power, all, sum);
-    else balance_sectors(power, plan->steps, wanted, NATIM_BITS == 32 ? 1e-7 : 1e-12);
+    else balance_sectors(power, plan->sectors, plan->steps, wanted, tolerance);
     real *gains = (real *)scratch;
     for (int d = 0; d <= half; d++) {
         gains[2 * d] = (real)power[d];

@@ -4,17 +4,21 @@
 
 #include "dispatch.h"
 
-enum { NATIM_SECTORS = 36 };
+enum { NATIM_MAX_SECTORS = 36 };
 
 /* The tables cover one quadrant, (height / 2 + 1) x (width / 2 + 1). */
 typedef struct {
     ptrdiff_t height, width;
-    int steps;                 /* directions told apart within one sector */
-    const uint16_t *direction; /* from 0, along a row, to steps * NATIM_SECTORS / 2 */
+    int sectors;               /* in half a turn: a multiple of 4, up to NATIM_MAX_SECTORS */
+    int steps;                 /* directions told apart within one sector: a multiple of 4 */
+    const uint16_t *direction; /* from 0, along a row, to steps * sectors / 2 */
     int isotropic;             /* give back only the total power, not each sector's */
 } natim_gain_plan;
 
-static inline ptrdiff_t natim_gain_scratch(int steps) { return 3 * (NATIM_SECTORS * steps + 2); }
+static inline ptrdiff_t natim_gain_scratch(int steps)
+{
+    return 3 * (NATIM_MAX_SECTORS * steps + 2);
+}
 
 typedef struct {
     /* out = exp(exponent * logs) for n values. */
@@ -22,7 +26,7 @@ typedef struct {
 
     /* Multiplies the spectra of one image's channels by a quadrant of `amplitudes`, and by the gain
      * in orientation that gives every sector its power back. Means are kept. `out` may be
-     * `spectra`; `scratch` holds natim_gain_scratch doubles. Returns 0, or -1 for NaN or infinity. */
+     * `spectra`; `scratch` holds natim_gain_scratch doubles. Returns 0, or -1 if not finite. */
     int (*tilt)(const natim_gain_plan *plan, const void *amplitudes, const void *spectra,
                 ptrdiff_t channels, void *out, double *scratch);
 } natim_gain_kernels;

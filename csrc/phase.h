@@ -7,7 +7,8 @@
 typedef struct {
     /* Turns each coefficient of a real FFT but the mean's by `amount` (0 to 1) times a uniform
      * angle from -pi to pi. The angles depend only on `key` and the shape. */
-    void (*scramble)(void *spectrum, ptrdiff_t height, ptrdiff_t width, uint64_t key, double amount);
+    void (*scramble)(void *spectrum, ptrdiff_t height, ptrdiff_t width, uint64_t key,
+                     double amount);
 } natim_phase_kernels;
 
 NATIM_FAMILY(natim_phase)

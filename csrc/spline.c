@@ -14,7 +14,8 @@ static int locate(const natim_spline_bank *bank, quadrant *bands)
     real *gains = bank->gains;
     for (int j = 0; j <= bank->levels; j++) {
         bands[j] = (quadrant){gains, natim_spline_reach(bank->height, j),
-                              natim_spline_reach(bank->width, j), natim_spline_pitch(bank->width, j)};
+                              natim_spline_reach(bank->width, j),
+                              natim_spline_pitch(bank->width, j)};
         gains += bands[j].rows * bands[j].pitch;
     }
     return 1;
@@ -89,7 +90,8 @@ static int filter(const natim_spline_bank *bank, int band, const void *spectra, 
         for (ptrdiff_t y = 0; y < rows; y++, row += 2 * columns) {
             ptrdiff_t k = MIN(y, rows - y), filled = k < q.rows ? q.columns : 0;
             if (filled) {
-                const real *in = (const real *)spectra + (i * height + (k == y ? k : height - k)) * step;
+                ptrdiff_t source = i * height + (k == y ? k : height - k);
+                const real *in = (const real *)spectra + source * step;
                 scale_row(q.gains + k * q.pitch, in, row, filled, 0);
             }
             memset(row + 2 * filled, 0, 2 * (columns - filled) * sizeof(real));
@@ -131,7 +133,8 @@ INLINE double weighted(const real *gains, const double *power, ptrdiff_t n)
     return sum;
 }
 
-static int energies(const natim_spline_bank *bank, const void *spectra, ptrdiff_t count, double *out)
+static int energies(const natim_spline_bank *bank, const void *spectra, ptrdiff_t count,
+                    double *out)
 {
     enum { RUN = 1024 };
     quadrant bands[NATIM_SPLINE_MAX_LEVELS + 1];
@@ -148,13 +151,18 @@ static int energies(const natim_spline_bank *bank, const void *spectra, ptrdiff_
                 const real *down = spectrum + 2 * (mirror * columns + start);
                 ptrdiff_t n = MIN(RUN, columns - start);
                 double power[RUN];
-                for (ptrdiff_t x = 0; x < n; x++) power[x] = power_at(up + 2 * x) + power_at(down + 2 * x);
+                for (ptrdiff_t x = 0; x < n; x++)
+                    power[x] = power_at(up + 2 * x) + power_at(down + 2 * x);
                 /* Every other column also stands for its conjugate. */
                 if (start == 0) power[0] /= 2;
                 if (2 * (start + n - 1) == bank->width) power[n - 1] /= 2;
-                for (int j = 0; j <= bank->levels && y < bands[j].rows && start < bands[j].columns; j++)
-                    out[j] += (mirror == y ? 1 : 2) * weighted(bands[j].gains + y * bands[j].pitch + start,
-                                                               power, MIN(n, bands[j].columns - start));
+                for (int j = 0; j <= bank->levels; j++) {
+                    quadrant q = bands[j];
+                    if (y >= q.rows || start >= q.columns) break;
+                    const real *gains = q.gains + y * q.pitch + start;
+                    double sum = weighted(gains, power, MIN(n, q.columns - start));
+                    out[j] += mirror == y ? sum : 2 * sum;
+                }
             }
         }
     }

@@ -59,7 +59,7 @@ def test_bands_are_isotropic(scale):
     assert_allclose(second[1:], second[:-1], atol=1e-14)
 
 
-@given(inputs.images(inputs.shapes | st.just((9, 2100))), st.sampled_from([2, 3, 4]), st.data())
+@given(inputs.images(inputs.shapes | st.just((8, 2060))), st.sampled_from([2, 3, 4]), st.data())
 def test_moments_equal_those_of_the_full_bands(isa, image, order, data):
     levels = data.draw(any_levels(image))
     found = natim.band_moments(image, order=order, levels=levels)

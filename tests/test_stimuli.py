@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import natim
 from natim._stimuli.search import find_zeros
-from natim._stimuli.slope import direction_steps
+from natim._stimuli.slope import orientations
 from tests import inputs
 from tests.reference import stimuli as reference
 
@@ -40,11 +40,11 @@ def photo(name):
     return getattr(skimage.data, name)()[20:276, 100:356].astype(float)
 
 
-@given(inputs.images(), st.floats(-2, 2), st.booleans())
+@given(inputs.images(inputs.shapes | st.just((64, 67))), st.floats(-2, 2), st.booleans())
 def test_shift_matches_its_definition(isa, image, delta, isotropic):
     shifted = natim.shift_slope(image, delta, isotropic=isotropic)
     assert shifted.dtype == image.dtype.newbyteorder("=")
-    expected = reference.shift_slope(image, delta, direction_steps(image.shape), isotropic)
+    expected = reference.shift_slope(image, delta, *orientations(image.shape), isotropic)
     assert_close(shifted, expected, slack=1 if image.itemsize == 4 else 100)
 
 
@@ -113,6 +113,12 @@ def test_set_slope_of_colour_and_by_other_measures():
     options = {"method": "likelihood", "band": (0.05, 0.3), "window": "hann"}
     fit = natim.spectral_slope(natim.set_slope(grey, 3, **options), **options)
     assert fit.beta == pytest.approx(3, abs=0.005)
+
+
+@pytest.mark.parametrize("side", [8, 16, 32])
+def test_small_patches_can_be_given_a_slope(side):
+    patches = natim.set_slope(scenes(10, side, side), 3)
+    assert_allclose(natim.spectral_slope(patches).beta, 3, atol=0.005)
 
 
 def test_a_slope_out_of_reach_is_an_error():
@@ -259,6 +265,8 @@ def test_matching_gives_a_target_spectrum_even_to_stripes(mode, shape):
 def test_matching_needs_contrast_and_company(mode):
     with pytest.raises(ValueError, match="batch index 1 is constant"):
         natim.match_spectrum([scenes(17, 19), np.full((17, 19), 0.1)], mode=mode)
+    with pytest.raises(ValueError, match="one size"):
+        natim.match_spectrum([scenes(17, 19), scenes(19, 17)], mode=mode)
     with pytest.raises(ValueError, match="several, or a target"):
         natim.match_spectrum(scenes(17, 19), mode=mode)
 
@@ -297,6 +305,17 @@ def test_sets_of_batches_and_colour():
     assert first.tests.shape == (2, 7, 8, 3, 20, 24) and last.references.shape == (7, 20, 24, 3)
     assert_array_equal(np.moveaxis(last.images, -1, -3), first.images[1])
     assert last.scale == first.scale[1] != first.scale[0]
+
+
+def test_a_large_offset_does_not_move_the_range():
+    found = natim.stimulus_set(1e15 + scenes(16, 16), bits=8, taper=None)
+    assert (found.images.min(), found.images.max()) == (6, 255)
+
+
+@pytest.mark.parametrize("job", [natim.stimulus_set, FILTERS["shift_slope"], natim.scramble_phase])
+def test_overflow_is_an_error(job):
+    with pytest.raises(ValueError, match="too large for float32"):
+        job((1e36 * (scenes(32, 32) - 100)).astype(np.float32))
 
 
 def test_a_constant_image_makes_no_set():

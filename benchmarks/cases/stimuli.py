@@ -41,7 +41,13 @@ def set_slope(image):
             result = shifted(delta)
         return result
 
-    return Timing(lambda: natim.set_slope(image, 2), [Rival("NumPy", search)])
+    def two_steps():
+        spectrum = scipy.fft.rfft2(image)
+        for x in (image, *(scipy.fft.irfft2(spectrum, (height, width)) for _ in range(2))):
+            scipy.fft.dctn(x, axes=(-2, -1))
+
+    floor = Rival("the transforms of two steps", two_steps)
+    return Timing(lambda: natim.set_slope(image, 2), [Rival("NumPy", search)], floor)
 
 
 @case("scramble_phase", "10000x32x32 f32", "2048x2048 f64", more=squares() + AWKWARD)
@@ -56,7 +62,9 @@ def vignette(image):
     plain = Stimuli(image)
     peer = Rival("NumPy", lambda: plain.vignette(image))
     return Timing(
-        lambda: natim.vignette(image), [peer], Rival("copy", lambda: image.astype(plain.dtype))
+        lambda: natim.vignette(image),
+        [peer],
+        Rival("mean + copy", lambda: (image.mean(), image.astype(plain.dtype))),
     )
 
 

@@ -8,7 +8,8 @@ from tests.reference.stimuli import frequencies
 
 
 def _spline_sum(omega):
-    return sum((omega + 2 * np.pi * j) ** -8.0 for j in range(-60, 61))
+    fourths = (((omega + 2 * np.pi * j) ** 2) ** 2 for j in range(-60, 61))
+    return sum(1 / x**2 for x in fourths)
 
 
 def responses(omega):

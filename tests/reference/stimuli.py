@@ -2,39 +2,37 @@
 
 import numpy as np
 
-SECTORS = 36
-
 
 def frequencies(shape):
     return np.meshgrid(np.fft.fftfreq(shape[0]), np.fft.fftfreq(shape[1]), indexing="ij")
 
 
-def sector_weights(shape, steps=None):
-    """Each frequency's share in each sector, (SECTORS, H, W); `steps` rounds its direction."""
+def sector_weights(shape, sectors=36, steps=None):
+    """Each frequency's share in each sector, (sectors, H, W); `steps` rounds its direction."""
     fy, fx = frequencies(shape)
-    turn = np.arctan2(abs(fy), abs(fx)) * SECTORS / np.pi
+    turn = np.arctan2(abs(fy), abs(fx)) * sectors / np.pi
     if steps:
         turn = np.floor(turn * steps + 0.5) / steps
     # At the Nyquist frequency the sign is ambiguous, and counts as positive.
-    turn = np.where((fy * fx < 0) & (fy > -0.5) & (fx > -0.5), SECTORS - turn, turn)
-    distance = abs(turn - np.arange(SECTORS)[:, None, None])
-    return np.maximum(1 - np.minimum(distance, SECTORS - distance), 0)
+    turn = np.where((fy * fx < 0) & (fy > -0.5) & (fx > -0.5), sectors - turn, turn)
+    distance = abs(turn - np.arange(sectors)[:, None, None])
+    return np.maximum(1 - np.minimum(distance, sectors - distance), 0)
 
 
 def power(image):
     return abs(np.fft.fft2(image - image.mean(axis=(-2, -1), keepdims=True))) ** 2
 
 
-def sector_powers(image, steps=None):
-    return np.tensordot(sector_weights(image.shape, steps), power(image))
+def sector_powers(image):
+    return np.tensordot(sector_weights(image.shape), power(image))
 
 
-def shift_slope(image, delta, steps=None, isotropic=False):
+def shift_slope(image, delta, sectors, steps, isotropic):
     image = np.asarray(image, float)
     f = np.hypot(*frequencies(image.shape))
     f[0, 0] = 1
     gain, before = f**-delta, power(image)
-    weights = np.ones((1, f.size)) if isotropic else sector_weights(image.shape, steps)
+    weights = np.ones((1, f.size)) if isotropic else sector_weights(image.shape, sectors, steps)
     weights = weights.reshape(len(weights), -1)
     weights = weights[weights[:, 1:].any(axis=1)]
     wanted, tilted = weights @ before.ravel(), (before * gain).ravel()

@@ -1,7 +1,5 @@
 from natim._arrays import Array
 
-SECTORS: int
-
 def tilt(
     spectra: Array,
     out: Array,
@@ -9,6 +7,7 @@ def tilt(
     deltas: Array,
     log_frequency: Array,
     direction: Array,
+    sectors: int,
     steps: int,
     isotropic: bool,
 ) -> Array: ...

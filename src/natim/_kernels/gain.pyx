@@ -7,10 +7,9 @@ from libc.stdint cimport uint16_t
 from natim._kernels.core cimport Array, view
 
 cdef extern from "gain.h" nogil:
-    enum: NATIM_SECTORS
     ctypedef struct natim_gain_plan:
         Py_ssize_t height, width
-        int steps
+        int sectors, steps
         const uint16_t *direction
         int isotropic
     ctypedef struct natim_gain_kernels:
@@ -19,17 +18,17 @@ cdef extern from "gain.h" nogil:
     const natim_gain_kernels *natim_gain(int)
     Py_ssize_t natim_gain_scratch(int)
 
-SECTORS = NATIM_SECTORS
 
-
-def tilt(spectra, out, Py_ssize_t width, deltas, log_frequency, direction, int steps, bint isotropic):
+def tilt(spectra, out, Py_ssize_t width, deltas, log_frequency, direction, int sectors, int steps, bint isotropic):
     """One delta for each image, whose channels follow one another. True where all was finite."""
     amplitudes = np.empty_like(log_frequency)
     scratch, finite = np.empty(natim_gain_scratch(steps)), np.empty(len(deltas), bool)
     cdef Array s = view(spectra), o = view(out), logs = view(log_frequency), a = view(amplitudes)
     cdef Array work = view(scratch), good = view(finite)
     cdef const double *delta = <double *>view(deltas).data
-    cdef natim_gain_plan plan = natim_gain_plan(s.shape[1], width, steps, <uint16_t *>view(direction).data, isotropic)
+    cdef natim_gain_plan plan = natim_gain_plan(
+        s.shape[1], width, sectors, steps, <uint16_t *>view(direction).data, isotropic
+    )
     cdef Py_ssize_t i, step = s.size // good.size * s.itemsize
     with nogil:
         for i in range(good.size):

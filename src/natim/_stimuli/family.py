@@ -92,8 +92,10 @@ class Family:
         self.shape, self.spectra = images.shape, stacks.transform(images, part, threads)
         stacks.require_contrast(images, part, "it has no slope to shift")
         # The means join in the map, so that a large one costs no precision.
-        self.means = self.spectra[:, 0, 0].real.astype(float) / images.pixels
+        means = self.spectra[:, 0, 0].real.astype(float) / images.pixels
+        self.base, self.means = float(means[0]), means - means[0]
         self.spectra[:, 0, 0] = 0
+        self.images, self.start = images, part.start
         self.weights = None if taper is None else window(images.shape, taper, images.dtype)
         self.isotropic, self.scale, self.offset = isotropic, 1.0, 0.0
 
@@ -101,12 +103,12 @@ class Family:
         """Fill `out` with the filtered channels less their means, naming each strip when done."""
         mixed = tilt(self.spectra, self.shape, np.array([shift]), self.isotropic)
         _fft.in_place("ifft", mixed, -2)
-        for rows in _parallel.blocks(*self.shape, 2**16, group=8):
+        for rows in _parallel.blocks(self.shape[0], self.shape[1], 2**16, group=8):
             _fft.irfft_rows(mixed[:, rows], out[:, rows])
             yield rows
 
     def survey(self, shift: float, out: Array) -> tuple[float, float]:
-        """Leave a member's contrast in `out`, and return its least and greatest value."""
+        """Leave a member's contrast in `out`, and return its extremes, counted from `base`."""
         ends = [
             end + mean
             for rows in self._strips(shift, out)
@@ -118,9 +120,12 @@ class Family:
     def fit_range(self, extremes: ArrayLike, black: float, white: float) -> None:
         """Choose the map that takes all these values from `black` to `white`."""
         low, high = float(np.min(extremes)), float(np.max(extremes))
+        limits = np.finfo(self.images.dtype)
+        usable = limits.tiny / limits.eps < np.float64(high - low) < limits.max / self.images.pixels
+        problem = f"has a contrast too small or too large for {self.images.dtype}: rescale it"
+        self.images.require(np.array([usable]), problem, self.start)
         # Rounding must not carry the extremes out of range.
-        margin = 4 * white * float(np.finfo(self.spectra.dtype).eps)
-        margin += 4 * white * max(-low, high) / (high - low) * float(np.finfo(float).eps)
+        margin = 4 * white * float(limits.eps)
         self.scale = (white - black - 2 * margin) / (high - low)
         self.offset = black + margin - self.scale * low
 
@@ -205,7 +210,7 @@ def stimulus_set(
 
         family.fit_range(_parallel.run(build, range(len(shifts)), threads), black, white)
         _parallel.run(finish, places, threads)
-        return family.scale, family.offset
+        return family.scale, family.offset - family.scale * family.base
 
     def job(part: slice, threads: int) -> list[tuple[float, float]]:
         return [make(picture, threads) for picture in range(count)[part]]

@@ -1,11 +1,12 @@
 """Giving a set of images one amplitude spectrum."""
 
+import functools
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natim import _fft, _options, _parallel
+from natim import _options, _parallel
 from natim._arrays import Array, Images, as_images, map_blocks
 from natim._kernels import phase
 from natim._spectra.rings import make_rings
@@ -61,7 +62,7 @@ def _whiten(
         spectra[..., 0, 0] = 0
         with np.errstate(over="ignore"):
             amplitudes = unit.amplitudes(spectra)
-        total = amplitudes.sum(axis=0, dtype=float)
+            total = amplitudes.sum(axis=0, dtype=float)
         largest = amplitudes.reshape(len(spectra), -1).max(axis=1)
         each_plane = np.repeat(largest, images.channels)
         images.require_finite(each_plane, stacks.FILL_FIRST, part.start)
@@ -84,7 +85,7 @@ def _whiten(
         return total
 
     totals = _parallel.over_images(job, len(images), images.pixels, workers, images.channels)
-    return white, sum(totals) / len(white)
+    return white, functools.reduce(np.add, totals) / len(white)
 
 
 def match_spectrum(
@@ -121,6 +122,8 @@ def match_spectrum(
         In the input's shape and units. Nothing is clipped, so values can leave the input's range.
     """
     radial = _options.one_of("mode", mode, ("radial", "full")) == "radial"
+    if isinstance(images, list | tuple) and len(sizes := set(map(np.shape, images))) > 1:
+        raise ValueError(f"images must have one size, not {sorted(sizes)}: crop them alike")
     group = as_images(images, channel_axis=channel_axis, name="images")
     unit = _Rings(group.shape) if radial else _Coefficients()
 
@@ -141,7 +144,7 @@ def match_spectrum(
     def job(part: slice, threads: int) -> Array:
         spectra = white[stacks.pictures(group, part)]
         spectra.view(group.dtype)[...] *= gains
-        return _fft.irfft(spectra.reshape(-1, *spectra.shape[2:]), group.shape[1], threads)
+        return stacks.inverse(group, part, spectra.reshape(-1, *spectra.shape[2:]), threads)
 
     return map_blocks(group, job, out, workers)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natim import _fft, _options
+from natim import _options
 from natim._arrays import Array, as_images, map_blocks
 from natim._kernels import phase
 from natim._stimuli import stacks
@@ -51,6 +51,6 @@ def scramble_phase(
     def job(part: slice, threads: int) -> Array:
         spectra = stacks.transform(images, part, threads)
         phase.scramble(spectra, width, keys[part], amount)
-        return _fft.irfft(spectra, width, threads)
+        return stacks.inverse(images, part, spectra, threads)
 
     return map_blocks(images, job, out, workers)

@@ -1,5 +1,6 @@
 """Tilting an image's power spectrum."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -18,9 +19,13 @@ MAX_SHIFT = 16  # beyond it the gains of a large image leave the range of float3
 SLOPE_TOLERANCE = 0.005
 
 
-def direction_steps(shape: tuple[int, ...]) -> int:
-    """How many directions a sector tells apart: more for images that have more."""
-    return 4 * min(max(max(shape) // 16, 2), 32)
+def orientations(shape: tuple[int, ...]) -> tuple[int, int]:
+    """The number of sectors, and of the directions that each tells apart.
+
+    A sector with few frequencies in it undoes their tilt, so small images get wider sectors.
+    """
+    sectors = 36 if min(shape) >= 64 else 12 if min(shape) >= 32 else 4
+    return sectors, 4 * min(max(max(shape) // 16, 8), 32)
 
 
 @cached
@@ -28,8 +33,8 @@ def _polar(shape: tuple[int, ...], dtype: np.dtype[np.floating]) -> tuple[Array,
     """Log frequency, centred so that gains stay near one, and direction, over one quadrant."""
     fy, fx = (np.fft.rfftfreq(side).astype(float) for side in shape)
     logs, directions = np.empty((len(fy), len(fx)), dtype), np.empty((len(fy), len(fx)), np.uint16)
-    unit, per_radian = max(shape), direction_steps(shape) * gain.SECTORS / np.pi
-    for rows in _parallel.blocks(*logs.shape, 2**14):
+    unit, per_radian = max(shape), math.prod(orientations(shape)) / np.pi
+    for rows in _parallel.blocks(len(fy), len(fx), 2**14):
         squares = fy[rows, None] ** 2 * unit + fx**2 * unit
         if rows.start == 0:
             squares[0, 0] = 1
@@ -48,8 +53,9 @@ def tilt(
     """Shift the slopes of pictures' spectra, by one delta each. `out` may be `spectra`."""
     out = np.empty_like(spectra) if out is None else out
     tables = _polar(shape, spectra.real.dtype)
-    steps = direction_steps(shape)
-    if not gain.tilt(spectra, out, shape[1], deltas, *tables, steps, isotropic).all():
+    if not gain.tilt(
+        spectra, out, shape[1], deltas, *tables, *orientations(shape), isotropic
+    ).all():
         raise ValueError(f"image has values too large for {spectra.real.dtype}: rescale it")
     return out
 
@@ -95,7 +101,7 @@ def shift_slope(
         spectra = stacks.transform(images, part, threads)
         own = deltas[stacks.pictures(images, part)]
         tilt(spectra, images.shape, own, isotropic, out=spectra)
-        return _fft.irfft(spectra, images.shape[1], threads)
+        return stacks.inverse(images, part, spectra, threads)
 
     return map_blocks(images, job, out, workers)
 
@@ -167,13 +173,14 @@ def set_slope(
                 return slopes(stacks.grey(images, pixels), threads) - targets[own][which]
             except ValueError as error:
                 raise ValueError(
-                    f"beta={beta} is out of reach: part of the spectrum would sink into the "
+                    f"that beta is out of reach: part of the spectrum would sink into the "
                     f"rounding of {images.dtype}"
                 ) from error
 
         limits = (-MAX_SHIFT, MAX_SHIFT)
         _, found = find_zeros(residual, np.zeros(len(spectra)), 1.0, limits, SLOPE_TOLERANCE)
         problem = "cannot be given that beta: no shift of its slope reaches it"
+        problem += "" if isotropic else ", unless perhaps with isotropic=True"
         images.require(np.repeat(found, images.channels), problem, part.start)
         return result
 

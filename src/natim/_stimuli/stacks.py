@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from natim import _arrays, _fft
 from natim._arrays import Array, Images
 from natim._colour import luminance
+from natim._kernels import moments
 
 FILL_FIRST = "crop the image or fill its holes"
 
@@ -15,6 +16,13 @@ def transform(images: Images, part: slice, threads: int) -> Array:
     spectra = _fft.rfft(images.read(part, threads), threads)
     images.require_finite(spectra[:, 0, 0], FILL_FIRST, part.start)
     return spectra
+
+
+def inverse(images: Images, part: slice, spectra: Array, threads: int) -> Array:
+    """Back to pixels, whose sums show an overflow on the way."""
+    stack = _fft.irfft(spectra, images.shape[1], threads)
+    images.require_finite(moments.sums(moments.SUM, stack), FILL_FIRST, part.start)
+    return stack
 
 
 def pictures(images: Images, part: slice) -> slice:
