@@ -153,7 +153,8 @@ static double step_spread(const natim_residual_law *law, double contrast, const 
             for (int j = 0; j <= i; j++) covariance[j][i] = covariance[i][j] += each * total(sums.curvature[i][j]);
         }
     }
-    for (int i = 0; i < F; i++) covariance[i][i] = covariance[i][i] * (1 + ROUNDING) + prior->precision[i];
+    /* These sums ran longer in the working precision than the products did. */
+    for (int i = 0; i < F; i++) covariance[i][i] += covariance[i][i] * 10 * ROUNDING + prior->precision[i];
     out->log_occam = -(penalty + invert_in_place((double *)covariance, F, F)) / 2;
     apply((double *)covariance, F, gradient, step);
     for (int i = 0; i < F; i++) {

@@ -90,6 +90,11 @@ def test_offsets_and_even_or_listed_levels_cost_only_their_description():
     assert bits(PHOTO / 255) == pytest.approx(plain, abs=0.1)
 
 
+def test_levels_are_not_listed_where_prediction_is_finer_than_their_gaps():
+    bowl = (np.indices((128, 128)) ** 2).sum(axis=0)
+    assert natim.fit(bowl, "PR").params["gaps"].tolist() == [1]
+
+
 def test_a_coarser_step_counts_the_bits_of_the_coarser_image():
     fit = natim.fit(PHOTO, "PR", step=4)
     assert fit.bits_per_pixel == pytest.approx(bits(PHOTO // 4, value_range=(0, 64)))

@@ -17,6 +17,7 @@ ROUNDS = ((1 / 32, 2**13, 2**15), (1 / 8, 2**14, 2**18), (1, 0, 2**21))
 # The same for the pixels that the residuals' law is fitted to, in the last two rounds.
 EXAMPLES = ((1 / 64, 2**9, 2**12), (1 / 12, 2**12, 2**15))
 BAND_ROWS = 8
+SMALL = 2**10
 
 
 class Parameters(NamedTuple):
@@ -42,45 +43,62 @@ class Posterior(NamedTuple):
 
 
 def fit(image: Array, possible: Cells, threads: int = 1) -> Posterior:
+    """The posterior for an image whose values lie in the `possible` cells."""
+    if not possible.whole:
+        return _fit_on(image, possible, None, 0, threads)
+    repeats, log_prior = levels.fit_repeats(image)
+    image = image[:: repeats[0], :: repeats[1]]
+    histogram = levels.histogram(image)
+    log_prior -= math.log(2)  # the widths are even or uneven with equal odds
+    fits = (
+        _fit_on(image, cells, levels.fit_widths(*histogram, cells), log_prior + more, threads)
+        for cells, more in levels.fit_levels(*histogram, possible)
+    )
+    found = max(fits, key=lambda fit: fit.log_likelihood + fit.log_occam)
+    return found._replace(best=found.best._replace(repeats=repeats))
+
+
+def _fit_on(
+    image: Array, cells: Cells, uneven: tuple[Cells, float] | None, log_occam: float, threads: int
+) -> Posterior:
     """Alternate between the weights and the residuals' law, on more and more of the image."""
-    cells, repeats, log_occam, uneven = possible, (1, 1), 0.0, None
-    if possible.whole:
-        repeats, repeats_prior = levels.fit_repeats(image)
-        image = image[:: repeats[0], :: repeats[1]]
-        histogram = levels.histogram(image)
-        cells, levels_prior = levels.fit_levels(*histogram, possible)
-        uneven = levels.fit_widths(*histogram, cells)
-        # The widths are even or uneven with equal odds.
-        log_occam = repeats_prior + levels_prior - math.log(2)
     indices, n = cells.indices(image), image.size
     contrast, contrast_prior = _fit_contrast(indices, cells.top)
-    best = Parameters(cells, contrast, repeats=repeats)
     first, second, last = (_bands(image.shape, _share(n, *limits)) for limits in ROUNDS)
     few, many = (_share(n, *limits) for limits in EXAMPLES)
 
-    # The first residuals come from the prior's weights, and would mislead the law.
-    sums, _ = _collect(best, indices, first, 1, threads)
-    best = best._replace(
-        weights=weights.first_weights(sums, 1, indices.itemsize, len(first) * image.shape[1])
-    )
-    sums, examples = _collect(best, indices, second, few, threads)
-    law = spread.fit_spread(examples, n, cells, contrast, best.spread, (best.dof,))
-    linear = weights.first_weights(sums, 1, indices.itemsize, len(second) * image.shape[1])
-    best = best._replace(weights=linear, spread=law.value)
-
+    best = Parameters(cells, contrast)
+    # Residuals from the prior's weights mislead the law, though a small image stays near those.
+    if n > SMALL:
+        best = _improve(best, indices, first, 0, threads)
+    best = _improve(best, indices, second, few, threads)
     if uneven:
         trial = best._replace(cells=uneven[0])
         gain = _scan(trial, indices, first, threads) - _scan(best, indices, first, threads)
         if gain * len(image) / len(first) + uneven[1] > 0:
             best, log_occam = trial, log_occam + uneven[1]
 
-    sums, examples = _collect(best, indices, last, many, threads)
+    products, examples = _collect(best, indices, last, many, threads)
     law = spread.fit_spread(examples, n, best.cells, contrast, best.spread, spread.DEGREES)
-    final = weights.fit_weights(sums, len(image) / len(last), indices.itemsize, n)
-    best = best._replace(weights=final.value, spread=law.value, dof=law.dof)
-    log_occam += contrast_prior + final.log_occam + law.log_occam
+    linear = weights.fit_weights(products, len(image) / len(last), indices.itemsize, n)
+    best = best._replace(weights=linear.value, spread=law.value, dof=law.dof)
+    log_occam += contrast_prior + linear.log_occam + law.log_occam
     likelihood = _log_likelihood(indices, best, threads)
-    return Posterior(best, final.stderr, np.sqrt(law.variance), likelihood, log_occam)
+    return Posterior(best, linear.stderr, np.sqrt(law.variance), likelihood, log_occam)
+
+
+def _improve(
+    start: Parameters, indices: Array, rows: Array, count: int, threads: int
+) -> Parameters:
+    """New weights from `rows`, and a new spread from `count` of their pixels, if any."""
+    products, examples = _collect(start, indices, rows, max(count, 1), threads)
+    linear = weights.first_weights(products, indices.itemsize, len(rows) * indices.shape[1])
+    if not count:
+        return start._replace(weights=linear)
+    law = spread.fit_spread(
+        examples, indices.size, start.cells, start.contrast, start.spread, (start.dof,)
+    )
+    return start._replace(weights=linear, spread=law.value)
 
 
 def log_likelihood(image: Array, given: Parameters, threads: int = 1) -> float:

@@ -31,23 +31,26 @@ def histogram(image: Array) -> tuple[Array, Array]:
     return darkest + used, counts[used]
 
 
-def fit_levels(levels: Array, counts: Array, possible: Cells) -> tuple[Cells, float]:
-    """Cells for a histogram's levels, out of the `possible`, and their log prior.
+def fit_levels(levels: Array, counts: Array, possible: Cells) -> list[tuple[Cells, float]]:
+    """The cells worth trying for a histogram, out of the `possible`, each with its log prior.
 
     The prior draws the darkest and brightest uniformly. Between them, with equal odds, come
     either even steps of some size g, with prior 1/(g(g + 1)), or a list of uniform length.
     """
     darkest, step, ends = float(levels[0]), possible.size, 2 * possible.log_uniform()
     if len(levels) == 1:
-        return Cells(darkest, step, 0, whole=True), ends
+        return [(Cells(darkest, step, 0, whole=True), ends)]
     gaps, span = (levels[1:] - levels[:-1]) / step, float(levels[-1] - darkest) / step
     size, inner = int(np.gcd.reduce(gaps.astype(np.int64))), np.arange(1, len(gaps))
     even = _log_prior(size)
     listed = -math.log(span) - float(np.log((span - inner) / inner).sum())
+    steps = Cells(darkest, size * step, span / size, whole=True), ends + even
     # With a list, each level takes over the probability of the gaps beside it.
     if counts[1:-1] @ np.log((gaps[1:] + gaps[:-1]) / (2 * size)) + listed <= even:
-        return Cells(darkest, size * step, span / size, whole=True), ends + even
-    return Cells(darkest, 1, len(gaps), whole=True, palette=levels), ends + listed
+        return [steps]
+    palette = Cells(darkest, 1, len(gaps), whole=True, palette=levels), ends + listed
+    # That is little where predictions are finer than the gaps, so a costly list must prove itself.
+    return [palette, steps] if -listed > counts.sum() / 10 else [palette]
 
 
 def fit_widths(levels: Array, counts: Array, cells: Cells) -> tuple[Cells, float] | None:

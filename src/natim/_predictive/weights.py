@@ -41,11 +41,11 @@ class Weights(NamedTuple):
     log_occam: float
 
 
-def first_weights(products: Array, each: float, itemsize: int, pixels: int) -> Array:
+def first_weights(products: Array, itemsize: int, pixels: int) -> Array:
     """Weights to go on from, pooled as finely as the `pixels` behind `products` allow."""
     pools = _allowed(pixels)[-1]
     pool = POOLINGS[pools]
-    return kernel.fit_weights(products, each, itemsize, pool, pools, PRIOR, False)[0][pool]
+    return kernel.fit_weights(products, 1, itemsize, pool, pools, PRIOR, False)[0][pool]
 
 
 def fit_weights(products: Array, each: float, itemsize: int, pixels: int) -> Weights:
