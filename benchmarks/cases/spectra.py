@@ -38,11 +38,11 @@ def _bincount(shape, fx):
     return means
 
 
-def _plain_power(image):
+def _plain_power(image, transform=scipy.fft.rfft2):
     window = np.outer(*map(np.hanning, image.shape[-2:])).astype(_floats(image).dtype)
 
     def power():
-        spectrum = scipy.fft.rfft2((image - image.mean((-2, -1), keepdims=True)) * window)
+        spectrum = transform((image - image.mean((-2, -1), keepdims=True)) * window)
         return spectrum.real**2 + spectrum.imag**2
 
     return power
@@ -97,6 +97,58 @@ def spectral_slope(image):
     floor = Rival("dctn", lambda: scipy.fft.dctn(floats, axes=(-2, -1)), _target(image, 1.5))
     peers = [_plain_slope(image), *_powerbox(image)]
     return Timing(lambda: natim.spectral_slope(image), peers, floor)
+
+
+@case("spectral_slope with holes", "1021x769 f32", more=["512x512 f64", "2048x2048 f32"])
+def holes(image):
+    """No peer allows for holes. The floor is the seven transforms that the method takes."""
+    valid = np.ones(image.shape[-2:], bool)
+    valid[: len(valid) // 2, : valid.shape[1] * 2 // 5] = False
+    floor = Rival("7 dctn", lambda: [scipy.fft.dctn(image, axes=(-2, -1)).size for _ in range(7)])
+    return Timing(lambda: natim.spectral_slope(image, valid=valid), floor=floor)
+
+
+@case("spectral_slope, noise fitted", more=["256x256 f64", "2048x2048 f32", PATCHES[0]])
+def noise(image):
+    floor = Rival("dctn", lambda: scipy.fft.dctn(image, axes=(-2, -1)), _target(image, 1.5))
+    return Timing(lambda: natim.spectral_slope(image, noise="fit"), floor=floor)
+
+
+@case("radial_spectrum, log bins and sectors", more=["512x512 f64", "2048x2048 f32"])
+def sectors(image):
+    def run():
+        return natim.radial_spectrum(image, bins="log", sectors=12)
+
+    return Timing(run, floor=_rfft2(image, 1.5))
+
+
+@case("power_spectrum", "1021x769 f32 strided", more=["256x256 f64", "2048x2048 f32", PATCHES[0]])
+def power_spectrum(image):
+    peer = Rival("NumPy", _plain_power(image, scipy.fft.fft2))
+    return Timing(lambda: natim.power_spectrum(image), [peer], _rfft2(image))
+
+
+@case("autocorrelation", "321x481 f64", more=["256x256 f64", "2048x2048 f32", PATCHES[0]])
+def autocorrelation(image):
+    def plain():
+        x = image - image.mean((-2, -1), keepdims=True)
+        return scipy.signal.fftconvolve(x, x[..., ::-1, ::-1], "same", axes=(-2, -1))
+
+    return Timing(lambda: natim.autocorrelation(image), [Rival("scipy.signal", plain)])
+
+
+@case("triple_correlation, 16 pairs", "2048x2048 f32", more=["256x256 f64", PATCHES[0]])
+def triple_correlation(image):
+    pairs = np.random.default_rng(0).integers(0, 6, (16, 2, 2))
+
+    def plain():
+        x, (height, width) = image - image.mean((-2, -1), keepdims=True), image.shape[-2:]
+        for pair in pairs:
+            h, w = (height, width) - pair.max(axis=0)
+            factors = [x[..., dy : dy + h, dx : dx + w] for dy, dx in [(0, 0), *pair]]
+            np.einsum("...yx,...yx,...yx->...", *factors) / (h * w)
+
+    return Timing(lambda: natim.triple_correlation(image, pairs), [Rival("np.einsum", plain)])
 
 
 @case("spectral_slope, two workers", "2048x2048 f64", more=["4096x4096 f32", *PATCHES])

@@ -19,8 +19,8 @@ class Blur:
             raise ValueError(f"psf has shape {kernel.shape}, and must fit in the image's {shape}")
         if not np.isfinite(kernel).all() or kernel.sum() <= 1e-12 * abs(kernel).sum():
             raise ValueError("psf must be finite, and its sum positive")
-        padded = np.zeros((1, *shape))
-        padded[(0, *map(slice, kernel.shape))] = kernel / kernel.sum()
+        margins = [(0, n - m) for n, m in zip(shape, kernel.shape, strict=True)]
+        padded = np.pad(kernel / kernel.sum(), margins)[None]
         rings = make_rings(shape, spacing, "quadrant", True)
         passed = rings.means(rings.sums(_fft.rfft(padded, ndim=len(shape)), "complex"))[0]
         self.frequency, self.passed = np.append(0, rings.frequency), np.append(1, passed)

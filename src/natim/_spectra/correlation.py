@@ -158,7 +158,7 @@ def _check_pairs(shifts: Array, shape: tuple[int, ...], periodic: bool) -> tuple
     """The pairs as the kernel takes them, and the number of products that each has."""
     if shifts.shape[-2:] != (2, 2):
         raise ValueError(
-            f"shifts must be pairs [(dy1, dx1), (dy2, dx2)], of shape (..., 2, 2), not {shifts.shape}"
+            f"shifts must be pairs [(dy1, dx1), (dy2, dx2)], but their shape is {shifts.shape}"
         )
     pairs = shifts.reshape(-1, 2, 2).astype(float)
     if not np.all((pairs == np.rint(pairs)) & (abs(pairs) < 2**53)):

@@ -126,9 +126,8 @@ def make_rings(
         index, (count, frequency) = _custom_table(shape, spacing, grid, edges, sectors)
         used = slice(1, len(count) - 1)
     members, mean = count[used].astype(np.int64), frequency[used] / count[used]
-    return Rings(
-        shape, grid, index, len(count), used, members, mean, blocks(*index.shape, _STRIP // 4)
-    )
+    strips = blocks(len(index), index.shape[1], _STRIP // 4)
+    return Rings(shape, grid, index, len(count), used, members, mean, strips)
 
 
 def _edges(shape: Shape, spacing: Spacing, bins: _Bins, corners: bool) -> Array:

@@ -73,7 +73,7 @@ class SpectralSlope:
 
     @property
     def alpha(self) -> PerImage:
-        """Barnett and MacKay's scaling exponent: β/2 − 1 for an image, and β/2 − 3/2 for a volume."""
+        """Barnett and MacKay's scaling exponent: β/2 − 1, or β/2 − 3/2 for a volume."""
         return (self.beta - self.ndim) / 2
 
     def quadratic_test(self) -> lines.ShapeTest:
@@ -165,6 +165,7 @@ def spectral_slope(
     response = blur.response(plan.frequency) if blur else 1.0
     floor_shape = np.ones(len(plan.count)) / response if noise else None
     rings = estimator.rings_for(images.shape, steps, window, plan.corners)
+    limits = np.finfo(images.dtype)
     known = None if isinstance(noise, str) else noise
 
     def job(part: slice, threads: int) -> tuple[Array, ...]:
@@ -181,7 +182,9 @@ def spectral_slope(
         fitted = np.exp(intercept[:, None] - beta[:, None] * plan.fit.log_frequency)
         if floor_shape is not None:
             fitted += floor[:, None] ** 2 * floor_shape
-        require_in_range(images, np.maximum(power, fitted).max(axis=1), part.start)
+        if max(power.max(), fitted.max()) > limits.max or power.min() < limits.tiny:
+            require_in_range(images, np.maximum(power, fitted).max(axis=1), part.start)
+            require_in_range(images, power.min(axis=1), part.start)
         spectra = (power.astype(images.dtype), fitted.astype(images.dtype))
         overlap = inflation ** (1 / ndim)
         return beta, stderr, intercept, _correlation(plan.fit, logs), floor, overlap, *spectra
@@ -199,7 +202,7 @@ def spectral_slope(
 def _check_band(band: estimator.Band | None) -> estimator.Band:
     if band is None:
         return None, None
-    if not isinstance(band, Sequence | np.ndarray) or np.shape(band) != (2,):
+    if not isinstance(band, Sequence | np.ndarray) or len(band) != 2:
         raise ValueError(f"band must be (low, high), not {band!r}")
     low, high = (
         end if end is None else np.inf if end == np.inf else _options.number("band", end, 0)

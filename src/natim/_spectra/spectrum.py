@@ -98,11 +98,8 @@ def radial_mean(
     """
     if isinstance(power, PowerSpectrum):
         layout, width, ndim = power.layout, power.image_shape[-1], len(power.image_shape)
-        power, spacing, channel_axis = (
-            power.power,
-            power.spacing if spacing is None else spacing,
-            None,
-        )
+        spacing = power.spacing if spacing is None else spacing
+        power, channel_axis = power.power, None
     half = _options.one_of("layout", layout, LAYOUTS) == "half"
     images = as_images(
         power, channel_axis=channel_axis, ndim=check_ndim(ndim), name="power", min_side=1

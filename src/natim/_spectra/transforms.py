@@ -14,11 +14,12 @@ from natim._parallel import blocks, run
 from natim._spectra.rings import Shape, Spacing, over_rows
 from natim._spectra.windows import Window, WindowName, make_window
 
-_STRIP_BYTES = 2**19  # stays in cache from the window to the end of its rows' FFTs
+_ZERO = (slice(None), 0, 0, 0)  # each spectrum's zero frequency
+_STRIP_BYTES = 2**20  # stays in cache from the window to the end of its rows' FFTs
 
 
 def _buffer(stack: Array, columns: int) -> Array:
-    """Complex room for a stack. Rows a power of two apart would evict each other in a column FFT."""
+    """Complex room for a stack. In a column FFT, rows a power of two apart evict each other."""
     dtype = np.dtype(np.complex64 if working_dtype(stack.dtype) == np.float32 else np.complex128)
     padding = 64 // dtype.itemsize if columns * dtype.itemsize % 1024 == 0 else 0
     return np.empty((*stack.shape[:-1], columns + padding), dtype)[..., :columns]
@@ -53,7 +54,7 @@ def _along_rows(
     turns = None if window else _turns(width, dtype)
 
     def job(part: slice) -> Array:
-        strip = rows[:, part] if ready else contiguous(rows[:, part], dtype)
+        strip = rows[:, part].view(dtype) if ready else contiguous(rows[:, part], dtype)
         pairs = np.empty((len(strip), (strip.shape[1] + 1) // 2, width), out.dtype)
         gains = (window.down[part], window.along) if window else (None, None)
         total = taper.pair(strip, pairs, offset, *gains)
@@ -81,8 +82,8 @@ def fourier(stack: Array, name: WindowName, threads: int) -> Array:
     for axis in range(1, len(shape)):
         spectra = _fft.along("fft", spectra, None, axis, threads)
     if name is not None:
-        spectra[(slice(None), *window.low)] *= window.low_gain
-    spectra[(slice(None), *[0] * len(shape))] = (offset + excess) * math.sqrt(size)
+        spectra[window.low] *= window.low_gain
+    spectra[_ZERO[: stack.ndim]] = (offset + excess) * math.sqrt(size)
     return spectra
 
 
@@ -105,7 +106,7 @@ def cosines(stack: Array, threads: int) -> Array:
         job = functools.partial(taper.turn, out.swapaxes(axis, -2), _turns(length, dtype))
         over_rows(job, length // 2 + 1, stack[0].size // length, threads)
     out = out.view(dtype)[..., :width]
-    out[(slice(None), *[0] * (stack.ndim - 1))] = 0
+    out[_ZERO[: stack.ndim]] = 0
     return out
 
 
@@ -127,12 +128,14 @@ def steep_cosines(stack: Array, spacing: Spacing, threads: int) -> Array:
     out = cosines(out, threads)
     response = _laplacian_response(shape, weights, out.dtype)
     over_rows(functools.partial(taper.divide, out, *response), *rows_of(out), threads)
-    out[(slice(None), *[0] * len(shape))] = 0
+    out[_ZERO[: stack.ndim]] = 0
     return out
 
 
 @cached
-def _laplacian_response(shape: Shape, weights: Spacing, dtype: np.dtype[Any]) -> tuple[Array, ...]:
+def _laplacian_response(
+    shape: Shape, weights: Spacing, dtype: np.dtype[Any]
+) -> tuple[Array, Array]:
     *down, along = (
         4 * weight * np.sin(np.pi / (2 * n) * np.arange(n)) ** 2
         for n, weight in zip(shape, weights, strict=True)

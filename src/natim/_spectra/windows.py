@@ -23,7 +23,7 @@ class Window:
     along_spectrum: Array  # its real FFT, as far as that is not zero
     inflation: float  # how many times fewer independent coefficients the spectrum has
     # Taking out the mean takes some power from a real FFT's lowest frequencies.
-    low: tuple[Array, ...]
+    low: tuple[Any, ...]  # an index into a stack
     low_gain: Array
 
 
@@ -77,6 +77,5 @@ def make_window(name: WindowName, shape: Shape, dtype: np.dtype[Any], scale: flo
     spectrum = np.fft.rfft(along)
     spectrum = spectrum[: np.flatnonzero(abs(spectrum) > 1e-14 * abs(spectrum).max())[-1] + 1]
     spectrum = spectrum.astype(np.result_type(dtype, np.complex64))
-    return Window(
-        down.astype(dtype), along.astype(dtype), spectrum, inflation, low, gain.astype(dtype)
-    )
+    down, along, gain = (a.astype(dtype) for a in (down, along, gain))
+    return Window(down, along, spectrum, inflation, (slice(None), *low), gain)
