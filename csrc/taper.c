@@ -242,8 +242,10 @@ static void divide(natim_rows image, const void *down, const void *along, ptrdif
 {
     for (ptrdiff_t row = start; row < stop; row++) {
         real *restrict to = NATIM_ROW(image, row);
-        const real base = ((const real *)down)[row], *terms = along;
-        for (ptrdiff_t x = 0; x < image.width; x++) to[x] /= base + terms[x];
+        const real *rows = down, *terms = along, *factors = terms + image.width;
+        const real base = rows[row], gain = rows[image.depth * image.height + row];
+        for (ptrdiff_t x = 0; x < image.width; x++)
+            to[x] /= (base + terms[x]) * (gain * factors[x]);
     }
 }
 

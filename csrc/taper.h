@@ -38,7 +38,7 @@ typedef struct {
      * axes; 0 on the border. */
     void (*laplacian)(natim_rows image, natim_rows out, const double weight[3], const void *down,
                       const void *along, ptrdiff_t start, ptrdiff_t stop);
-    /* image /= down + along. */
+    /* image /= (down + along) * down' * along', where each primed table follows its own. */
     void (*divide)(natim_rows image, const void *down, const void *along, ptrdiff_t start,
                    ptrdiff_t stop);
 } natim_taper_kernels;

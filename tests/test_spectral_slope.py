@@ -71,7 +71,7 @@ def test_the_raw_periodogram_leaks():
 
 
 @pytest.mark.parametrize(("shape", "whole"), [((96, 160), 512), ((40, 40, 40), 100)])
-def test_the_table_of_losses_is_the_exact_expectation(shape, whole):
+def test_the_biases_of_low_rings_are_the_exact_expectations(shape, whole):
     ndim, ring = len(shape), slice(3, 8)
     bases = (scipy.fft.dct(np.eye(n), axis=0, norm="ortho") for n in shape)
     blurs = [abs(scipy.fft.fft(basis, whole)) ** 2 / whole for basis in bases]
@@ -82,8 +82,9 @@ def test_the_table_of_losses_is_the_exact_expectation(shape, whole):
     for beta, loss in zip(estimator.LOSS_BETA[1:7], estimator.LOSS[ndim][1:7], strict=True):
         power = functools.reduce(lambda p, blur: np.tensordot(p, blur, (0, 1)), blurs, f**-beta)
         power = rings.means(rings.sums(np.sqrt(power)[None], "dct"))[0, ring]
-        exact = -np.log(power * frequency**beta) * frequency * scipy.stats.hmean(shape)
-        assert exact.mean() == pytest.approx(loss, abs=0.05)
+        spread = beta * (beta + 1) / 2 * estimator.RING_VARIANCE / (frequency * min(shape)) ** 2
+        expected = spread - loss / (frequency * scipy.stats.hmean(shape))
+        assert_allclose(np.log(power * frequency**beta), expected, atol=0.01)
 
 
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 1)])
@@ -94,7 +95,7 @@ def test_volumes(beta, spacing):
     noise = scipy.fft.rfftn(np.random.default_rng(0).standard_normal(shape))
     volume = scipy.fft.irfftn(noise * f ** (-beta / 2))[: 64 // spacing[0], :63, :65]
     result = natim.spectral_slope(volume, ndim=3, spacing=spacing)
-    assert result.beta == pytest.approx(beta, abs=0.1)
+    assert result.beta == pytest.approx(beta, abs=3 * result.stderr)
     assert result.alpha == pytest.approx(result.beta / 2 - 1.5)
     use = np.random.default_rng(1).random(volume.shape) < 0.8
     holed = natim.spectral_slope(volume, ndim=3, spacing=spacing, valid=use)

@@ -69,9 +69,12 @@ def steep_cosines(image, spacing):
             inner
         ] / d**2
         response += (2 - 2 * np.cos(np.pi * k / image.shape[axis])) / d**2
-    taper = math.prod(np.ix_(*(scipy.signal.windows.tukey(n, 0.25) for n in image.shape)))
+    tapers = [scipy.signal.windows.tukey(n, 0.25) for n in image.shape]
+    # Each coefficient's variance, if the Laplacian were white noise.
+    white = [(scipy.fft.dct(np.diag(t), axis=0, norm="ortho") ** 2).sum(axis=1) for t in tapers]
     response.flat[0] = np.inf
-    return scipy.fft.dctn(laplacian * taper, norm="ortho") / response / np.sqrt(np.mean(taper**2))
+    coefficients = scipy.fft.dctn(laplacian * math.prod(np.ix_(*tapers)), norm="ortho")
+    return coefficients / response / np.sqrt(math.prod(np.ix_(*white)))
 
 
 def fill(image, valid, sweeps):

@@ -20,14 +20,16 @@ FIRST_RING = 4  # lower rings have few members, and take the most of any leak
 MIN_RINGS = 3
 BLEND = (3.3, 3.8)  # over these slopes the plain DCT gives way to that of the Laplacian
 
-# A finite image blurs its spectrum. To first order, the DCT of a power law loses a share
-# loss(β) / (f L) of each ring, where L is the harmonic mean of the sides. These are exact
-# expectations, for images and for volumes, which tests/test_spectral_slope.py works out again.
+# Two small biases of the lowest rings, for a power law. The edges of an image take a share
+# LOSS(β) / (f L) of its DCT, where L is the harmonic mean of the sides. And a ring's mean power
+# exceeds the power at its mean frequency by β (β + 1) / 2 times the relative variance of its
+# frequencies. tests/test_spectral_slope.py checks both against exact expectations.
 LOSS_BETA = np.arange(9) / 2
 LOSS = {
-    2: np.array([0, 0.19, 0.29, 0.34, 0.34, 0.30, 0.20, 0, 0]),
-    3: np.array([0, 0.27, 0.46, 0.57, 0.65, 0.69, 0.68, 0.63, 0.53]),
+    2: np.array([0, 0.19, 0.31, 0.37, 0.39, 0.38, 0.31, 0.12, 0]),
+    3: np.array([0, 0.27, 0.47, 0.60, 0.70, 0.77, 0.79, 0.77, 0.71]),
 }
+RING_VARIANCE = 0.1  # in squared ring widths
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Plan:
     frequency: Array
     count: Array
     coarseness: Array  # 1 / (f L)
+    spread: Array  # the relative variance of each ring's frequencies
     inflation: float  # of variances, by the window
     corners: bool
 
@@ -78,7 +81,9 @@ def plan(
     frequency = rings.frequency[chosen]
     step = np.mean([1 / (n * d) for n, d in zip(shape, spacing, strict=True)])
     coarseness = np.minimum(step / frequency, 1)
-    return Plan(fit, tuple(others), frequency, rings.count[chosen], coarseness, inflation, corners)
+    spread = RING_VARIANCE * np.minimum(width / frequency, 1) ** 2
+    count = rings.count[chosen]
+    return Plan(fit, tuple(others), frequency, count, coarseness, spread, inflation, corners)
 
 
 class Estimator:
@@ -91,11 +96,12 @@ class Estimator:
         self.images, self.part, self.plan, self.rings = images, part, plan, rings
         self.window, self.spacing, self.threads = window, spacing, threads
         self.steep = np.zeros(part.stop - part.start)  # the Laplacian's share, from 0 to 1
-        self.regain: Array | float = 1.0
+        self.beta = self.steep  # a first estimate, from the lowest rings
         self.checked = False
 
     def power(self) -> Array:
-        return holes.estimate(self.images, self.part, self._measure, self.threads)
+        power = holes.estimate(self.images, self.part, self._measure, self.threads)
+        return power * np.exp((self.beta * (self.beta + 1) / -2)[:, None] * self.plan.spread)
 
     def inflation(self) -> Array:
         """How many times fewer independent coefficients the windows leave."""
@@ -122,7 +128,10 @@ class Estimator:
             self._check(sums, power)
             self._choose(power)
             self.checked = True
-        power = power[:, band] * self.regain
+        power = power[:, band]
+        if self.window == "auto":
+            loss = np.interp(self.beta, LOSS_BETA, LOSS[stack.ndim - 1])
+            power *= np.exp(loss[:, None] * self.plan.coarseness)
         if self.steep.any():
             some = slice(None) if self.steep.all() else self.steep > 0
             sums = rings.sums(
@@ -155,6 +164,4 @@ class Estimator:
             logs = np.log(np.maximum(power, sys.float_info.min))
             slopes = [lines.dot(logs[:, pilot.rings], pilot.weights) for pilot in self.plan.pilots]
             self.steep = np.interp(functools.reduce(np.maximum, slopes), BLEND, (0.0, 1.0))
-            # The loss is in the lowest rings, so the last pilot knows it best.
-            loss = np.interp(slopes[-1], LOSS_BETA, LOSS[len(self.images.shape)])
-            self.regain = np.exp(loss[:, None] * self.plan.coarseness)
+            self.beta = np.minimum(np.maximum(slopes[-1], 0), 6)

@@ -12,7 +12,7 @@ from natim._cache import cached
 from natim._kernels import taper
 from natim._parallel import blocks, run
 from natim._spectra.rings import Shape, Spacing, over_rows
-from natim._spectra.windows import Window, WindowName, make_window
+from natim._spectra.windows import INTERIOR, Window, WindowName, make_window, profile
 
 _ZERO = (slice(None), 0, 0, 0)  # each spectrum's zero frequency
 _STRIP_BYTES = 2**20  # stays in cache from the window to the end of its rows' FFTs
@@ -54,7 +54,7 @@ def _along_rows(
     turns = None if window else _turns(width, dtype)
 
     def job(part: slice) -> Array:
-        strip = rows[:, part].view(dtype) if ready else contiguous(rows[:, part], dtype)
+        strip = rows[:, part] if ready else contiguous(rows[:, part], dtype)
         pairs = np.empty((len(strip), (strip.shape[1] + 1) // 2, width), out.dtype)
         gains = (window.down[part], window.along) if window else (None, None)
         total = taper.pair(strip, pairs, offset, *gains)
@@ -111,7 +111,7 @@ def cosines(stack: Array, threads: int) -> Array:
 
 
 def interior_window(shape: Shape, dtype: np.dtype[Any]) -> Window:
-    return make_window(("interior",), shape, working_dtype(dtype), 1.0)
+    return make_window(INTERIOR, shape, working_dtype(dtype), 1.0)
 
 
 def steep_cosines(stack: Array, spacing: Spacing, threads: int) -> Array:
@@ -136,8 +136,15 @@ def steep_cosines(stack: Array, spacing: Spacing, threads: int) -> Array:
 def _laplacian_response(
     shape: Shape, weights: Spacing, dtype: np.dtype[Any]
 ) -> tuple[Array, Array]:
-    *down, along = (
-        4 * weight * np.sin(np.pi / (2 * n) * np.arange(n)) ** 2
-        for n, weight in zip(shape, weights, strict=True)
-    )
-    return functools.reduce(np.add.outer, down).ravel().astype(dtype), along.astype(dtype)
+    """For rows and for columns: the Laplacian's terms, and the window's gains.
+
+    The slowest cosines are strongest at the edges, so the window takes more from them.
+    """
+    terms, gains = [], []
+    for n, weight in zip(shape, weights, strict=True):
+        k, squares = np.arange(n), profile(INTERIOR, n) ** 2
+        terms.append(4 * weight * np.sin(np.pi / (2 * n) * k) ** 2)
+        ripple = (np.fft.fft(squares / squares.sum()) * np.exp(-1j * np.pi / n * k)).real
+        gains.append(np.sqrt(1 + ripple * (k > 0)))
+    down = functools.reduce(np.add.outer, terms[:-1]), functools.reduce(np.outer, gains[:-1])
+    return np.array(down, dtype), np.array([terms[-1], gains[-1]], dtype)

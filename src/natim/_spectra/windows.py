@@ -13,6 +13,7 @@ from natim._spectra.rings import Shape
 
 WindowName: TypeAlias = str | tuple[Any, ...] | None
 
+INTERIOR = ("interior",)  # Tukey(0.25), zero at both ends
 _NEGLIGIBLE = 1e-5
 
 
@@ -36,33 +37,33 @@ def check_window(window: WindowName) -> WindowName:
     return window
 
 
-def _profile(name: WindowName, length: int) -> Array:
+def profile(name: WindowName, length: int) -> Array:
     # The usual ones are spelled out, because scipy.signal takes a second to import.
     if name is None:
         return np.ones(length)
     if name == "hann":
         return np.sin(np.pi / length * np.arange(length)) ** 2
-    if name == ("interior",):  # Tukey(0.25), zero at both ends
+    if name == INTERIOR:
         edge = np.minimum(np.arange(length), np.arange(length)[::-1]) / (length - 1)
         return np.sin(np.pi / 2 * np.minimum(8 * edge, 1)) ** 2
     from scipy.signal import get_window
 
     try:
-        profile = get_window(name, length)
+        values = get_window(name, length)
     except (ValueError, TypeError, IndexError) as error:
         raise ValueError(
             f"unknown window {name!r}; choose None, 'hann', 'bohman', 'blackman', ('tukey', 0.25) "
             f"or another that scipy.signal.get_window takes ({error})"
         ) from None
-    if not (np.isfinite(profile).all() and np.count_nonzero(profile) > 1):
+    if not (np.isfinite(values).all() and np.count_nonzero(values) > 1):
         raise ValueError(f"the window {name!r} leaves nothing of {length} pixels")
-    return profile
+    return values
 
 
 @cached
 def make_window(name: WindowName, shape: Shape, dtype: np.dtype[Any], scale: float) -> Window:
     """A window whose mean square is `scale`²."""
-    profiles = [_profile(name, n) for n in shape]
+    profiles = [profile(name, n) for n in shape]
     profiles = [p / math.sqrt(np.mean(p * p)) for p in profiles]
     down = functools.reduce(np.multiply.outer, profiles[:-1]).ravel()
     inflation = math.prod(float(np.mean(p**4)) for p in profiles)
