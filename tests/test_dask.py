@@ -84,6 +84,11 @@ def test_labels_channels_and_volumes():
     assert result.beta.item() == natim.spectral_slope(volume, ndim=3).beta
 
 
+def test_a_field_named_like_an_axis():
+    result = natim.map_images(natim.denoise, da.from_array(BATCH[:2], (1, -1, -1))).compute()
+    assert_array_equal(result.image_values, natim.denoise(BATCH[:2]).image)
+
+
 def test_nothing_runs_until_asked_and_own_functions_work():
     calls = []
 

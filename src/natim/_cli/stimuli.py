@@ -41,7 +41,7 @@ def register(commands: Any) -> None:
     add("-o", "--output", type=Path, required=True, metavar="FOLDER")
     _add_family(parser)
     add("--increments", nargs="+", type=positive, help="of the tests (default: 0.05 to 0.4)")
-    add("--phase", choices=["natural", "random"], default="natural")
+    add("--phase", choices=["natural", "random"], default="natural", help="default: natural")
     add("--bits", type=number(int, 2, 16), default=8, help="of the display (default: 8)")
     add(
         "--display",
@@ -56,14 +56,21 @@ def register(commands: Any) -> None:
     summary = "find the model observers' thresholds for a change of slope"
     parser = add_command(commands, "experiment", _run_experiment, summary)
     _add_family(parser)
-    parser.add_argument("--criterion", type=positive, default=1.5, help="the d' at threshold")
+    parser.add_argument(
+        "--criterion", type=positive, default=1.5, help="the d' at threshold (default: 1.5)"
+    )
     parser.add_argument("--observers", metavar="A,B", help="such as second_moment (default: all)")
     add_plot(parser, "the threshold curves, pooled over the images")
 
 
 def _add_family(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--size", type=number(int, MIN_SIDE), default=512, help="of the central square cut out")
+    add(
+        "--size",
+        type=number(int, MIN_SIDE),
+        default=512,
+        help="of the central square (default: 512)",
+    )
     add("--shrink", type=number(int, 1), default=1, metavar="N", help="average N x N pixels first")
     add("--deltas", nargs="+", type=number(), help="of the references (default: -0.9 to 0.9)")
     add_isotropic(parser)

@@ -14,6 +14,7 @@ _AXES = {
     "RadialSpectrum": ("sector", "ring"),
     "SpectralSlope": ("ring",),
     "BandMoments": ("band",),
+    "ObserverResult": ("band",),
 }
 # Properties that exist only with a field.
 _NEEDS = {"skewness": "third", "kurtosis": "fourth"}
@@ -137,5 +138,9 @@ def to_dataset(columns: Columns, dims: Sequence[str], coords: Mapping[str, Any])
             own = columns.axes[len(columns.axes) - extra :]
         else:
             own = tuple(f"{name}_{i}" for i in range(extra))
-        variables[name] = ((*dims, *own), array)
+        # Under an axis's name it would be taken for that axis's labels.
+        variables[f"{name}_values" if name in (*dims, *columns.axes) else name] = (
+            (*dims, *own),
+            array,
+        )
     return xarray.Dataset(variables, coords)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +27,7 @@ def require_one(ndim: int, expected: int) -> None:
         raise ValueError("this plot shows one grey image: take it from the batch, or its luminance")
 
 
-def mosaic(
-    ax: Axes, tiles: Sequence[Array], labels: Sequence[str], limits: Sequence[tuple[float, float]]
-) -> None:
+def mosaic(ax: Axes, tiles: Sequence[Array], labels: Sequence[str], limits: Sequence[Any]) -> None:
     """Grey tiles of one shape in a grid, each labelled and with its own black and white."""
     height, width = tiles[0].shape
     columns = min(len(tiles), math.ceil(math.sqrt(len(tiles) * height / width)))
@@ -36,7 +35,8 @@ def mosaic(
     for i, (tile, label, (black, white)) in enumerate(zip(tiles, labels, limits, strict=True)):
         top, left = np.multiply(divmod(i, columns), (height + gap, width + gap))
         extent = (left, left + width, top + height, top)
-        ax.imshow(tile, cmap="gray", vmin=black, vmax=white, extent=extent)
+        # Smoothing on the way down to the tile's size would erase noise and fine bands.
+        ax.imshow(tile, "gray", vmin=black, vmax=white, extent=extent, interpolation="nearest")
         ax.annotate(
             label, (left, top), (3, -3), textcoords="offset points", va="top", size="small",
             color="black", bbox={"facecolor": "white", "linewidth": 0, "pad": 1.5},

@@ -68,9 +68,7 @@ def likelihood(image: ArrayLike, model: str = "FP", *, ax: Axes | None = None) -
 
 
 def samples(comparison: Comparison, *, rng: _options.Seed = None, ax: Axes | None = None) -> Axes:
-    """Draw a random 128 × 128 image from each fitted model.
-
-    Black to white is the image's range of values, widened for a sample that leaves it.
+    """Draw a random 128 × 128 image from each fitted model, each at its own contrast.
 
     Parameters
     ----------
@@ -88,10 +86,6 @@ def samples(comparison: Comparison, *, rng: _options.Seed = None, ax: Axes | Non
         for fit in fits
     ]
     ax = axes(ax)
-    limits = [
-        (min(fit.value_range[0], low), max(fit.value_range[1], high))
-        for fit, (low, high) in zip(fits, np.quantile(tiles, (0.02, 0.98), (1, 2)).T, strict=True)
-    ]
-    mosaic(ax, tiles, list(comparison), limits)
+    mosaic(ax, tiles, list(comparison), [np.quantile(tile, (0.005, 0.995)) for tile in tiles])
     ax.set_title("A sample from each model")
     return ax
