@@ -1,8 +1,11 @@
 import csv
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+import skimage.data
+from astropy.io import fits
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -164,6 +167,19 @@ def test_unanswered_trials_are_counted_and_left_out(run):
 )
 def test_bad_trials(run, text, message):
     assert message in thresholds(run, text, status=1).err
+
+
+def test_the_manual_s_commands_run(run):
+    page = (Path(__file__).parents[1] / "docs" / "command-line.md").read_text("utf-8")
+    Image.fromarray(skimage.data.camera()).save("photos/grey.png")
+    Path("photos/colour.png").unlink()
+    Path("responses.csv").write_text(CLEAN)
+    fits.writeto("sky.fits", np.where(np.eye(32), np.nan, GREY[:32, :32]))
+    fits.writeto("beam.fits", np.outer([1.0, 6, 1], [1, 6, 1]))
+    lines = re.findall(r"^natim ([^#>\n]+)", page, re.M)
+    assert len({line.split()[0] for line in lines}) == 9
+    for line in lines:
+        assert run(line).out
 
 
 def test_a_label_stays_text(run):
