@@ -1,6 +1,5 @@
 project(
   'natim', 'c', 'cython',
-  version: '0.1.0',
   meson_version: '>=1.3',
   default_options: ['c_std=c11', 'buildtype=release'],
 )
@@ -12,18 +11,13 @@ libm = cc.find_library('m', required: false)
 headers = include_directories('csrc')
 
 # Each family is csrc/NAME.c, csrc/NAME.h and src/natim/_kernels/NAME.pyx.
-families = []
-foreach name : [
-  'd4', 'pixels', 'fold', 'newton',
-  'radial', 'taper', 'fill', 'gain', 'phase', 'correlation', 'display',
-  'pack', 'spline', 'moments', 'ratio',
-  'colour', 'predictive',
+families = [
+  'colour', 'd4', 'pack', 'spline', 'moments',
+  'pixels', 'fold', 'newton', 'predictive',
+  'radial', 'taper', 'fill', 'correlation',
+  'gain', 'phase', 'display', 'ratio',
   'shrink', 'wiener',
 ]
-  if fs.exists('src/natim/_kernels' / name + '.pyx')
-    families += name
-  endif
-endforeach
 
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'

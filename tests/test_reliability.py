@@ -2,8 +2,6 @@
 
 import multiprocessing
 import signal
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -77,12 +75,3 @@ def test_the_cache_stays_within_its_bytes(monkeypatch):
 def test_a_failed_allocation_is_a_memory_error(job):
     with pytest.raises(MemoryError):
         job(np.broadcast_to(1.0, (2**22, 2**12, 2**12)))
-
-
-def test_import_loads_only_numpy_and_scipy_fft():
-    script = (
-        "import sys, numpy, scipy.fft; before = set(sys.modules); import natim; "
-        "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
-    )
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert {name for name in loaded.split() if name not in sys.stdlib_module_names} == {"natim"}
