@@ -197,8 +197,8 @@ def test_refusals_write_nothing(run, line, message):
 
 def test_restore_a_blurred_sky_map_with_holes(run):
     psf = np.outer([1, 2, 1], [1, 2, 1]) / 16
-    sky = convolve(GREY / 1.0, psf) + np.random.default_rng(0).normal(0, 5, GREY.shape)
-    sky[40:44, 50:55] = np.nan
+    sky = convolve(GREY[:32, :40] / 1.0, psf) + np.random.default_rng(0).normal(0, 5, (32, 40))
+    sky[10:14, 20:25] = np.nan
     fits.writeto("sky.fits", sky, fits.Header({"BUNIT": "K"}))
     np.save("psf.npy", psf)
     (row,) = run("restore sky.fits -o clean.fits --psf psf.npy --std").rows
