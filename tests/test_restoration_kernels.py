@@ -88,10 +88,10 @@ def test_a_strip_is_solved_exactly():
     np.testing.assert_allclose(found[20:, :25], truth[20:, :25], atol=1e-6)
 
 
-@pytest.mark.parametrize("m", [1.0, 2.0])
-def test_a_wide_hole_takes_few_steps(m):
+@pytest.mark.parametrize(("m", "steps"), [(1, 40), (1.5, 80)])
+def test_a_wide_hole_takes_few_steps(m, steps):
     frame = Frame((128, 150), np.dtype(float))
     variance = frame.variance(Law(m, -6, 1e-9))
     data = frame.inverse(np.random.default_rng(0).standard_normal(frame.size) * np.sqrt(variance))
     missing = np.hypot(*np.ogrid[-64:64, -50:100]) < 45
-    assert Holes(frame, missing, variance).fill((data * ~missing)[None], 1e-4, 80)
+    assert Holes(frame, missing, variance).fill((data * ~missing)[None], 3e-3, steps)

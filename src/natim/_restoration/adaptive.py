@@ -1,6 +1,8 @@
 """The locally adaptive prior: each band's variance at each place is read from a first estimate."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from natim._restoration.noise import quiet_noise
 from natim._restoration.shrink import SIDE, band_variances, shrink
 
 # Thresholds are in deviations of the noise; the Wiener pass scales its variance.
-_DENOISE = 2.6, 0.8
+_DENOISE = 2.7, 0.7
 # Each pass inverts the blur under the power law times a factor, and has its threshold.
 _DEBLUR = (20.0, 3.3), (1.5, 3.0)
 # Thresholds that fall, in deviations of the law's middle band.
@@ -24,10 +26,11 @@ _OVERSHOOT = 1.5
 _NOISY_SCALE = 0.01
 
 
-def restore(data: Array, valid: Array | None, fitted: Fitted, infer: bool) -> tuple[Array, Law]:
-    """The estimate, and the law that it used. The noise is read afresh if `infer`."""
+def restore(
+    data: Array, valid: Array | None, fitted: Fitted, plain: Array, infer: bool
+) -> tuple[Array, Law]:
+    """Improve on `plain`, the Gaussian estimate. If `infer`, the law gets a new noise level."""
     frame, law = fitted.frame, fitted.law
-    plain = frame.inverse(fitted.spectrum * frame.gain(law))
     weight = _heavy_tails(frame.crop(plain), valid)
     if weight == 0:
         return plain, law
@@ -81,7 +84,8 @@ def _denoise(frame: Frame, law: Law, noisy: Array, spectrum: Array | None) -> Ar
     if law.noise < 1e-3 * math.exp(law.log_c) * math.pi**-law.m:
         return noisy.copy()
     estimate = _two_passes(noisy, law.noise**2, _DENOISE, 0, frame.threads)
-    return _coarser(frame, law, estimate, noisy, spectrum, None)
+    coarse = dict.fromkeys(_noisy_levels(frame, law), law.noise**2)
+    return _coarser(frame, estimate, noisy, spectrum, coarse)
 
 
 def _deblur(frame: Frame, law: Law, spectrum: Array, missing: Array | None) -> Array:
@@ -93,7 +97,7 @@ def _deblur(frame: Frame, law: Law, spectrum: Array, missing: Array | None) -> A
             known, residual = None, spectrum
         else:
             known = frame.forward(estimate, overwrite=True)
-            residual = known * frame.transfer
+            estimate, residual = None, known * frame.transfer
             np.subtract(spectrum, residual, out=residual)
             if missing is not None:
                 residual = frame.inverse(residual)
@@ -101,43 +105,45 @@ def _deblur(frame: Frame, law: Law, spectrum: Array, missing: Array | None) -> A
                 Holes(frame, missing, frame.variance(wider)).fill(residual[None], 0.02, 30)
                 residual = frame.forward(residual)
         gain = frame.gain(wider)
-        noise = squared(gain) * law.noise**2
+        noise = squared(gain)
+        noise *= law.noise**2
         gain *= residual
         noisy = frame.inverse(gain if known is None else np.add(gain, known, out=gain))
         del gain, known, residual
         bands = band_variances(frame.axes, noise)
+        levels = [] if turn else _noisy_levels(frame, law)
+        coarse = {level: band_variances(frame.axes, noise, level) for level in levels}
+        del noise
         estimate = _two_passes(noisy, bands, (threshold, 1.0), turn, frame.threads)
-        if turn == 0:
-            estimate = _coarser(frame, law, estimate, noisy, None, noise)
+        estimate = _coarser(frame, estimate, noisy, None, coarse)
+        del noisy
     assert estimate is not None
     return estimate
 
 
+def _noisy_levels(frame: Frame, law: Law) -> list[int]:
+    """The halvings of the image at which noise still matters."""
+    return [
+        level
+        for level in range(1, (min(frame.size) // (3 * SIDE)).bit_length())
+        if law.noise**2 > _NOISY_SCALE * math.exp(2 * law.log_c) * (2**level / 1.5) ** (2 * law.m)
+    ]
+
+
 def _coarser(
-    frame: Frame,
-    law: Law,
-    estimate: Array,
-    noisy: Array,
-    cosines: Array | None,
-    noise: Array | None,
+    frame: Frame, estimate: Array, noisy: Array, cosines: Array | None, noise: Mapping[int, Any]
 ) -> Array:
     """Redo the low frequencies at halved sizes, where a block sees more of the image.
 
-    `cosines` is the DCT of `noisy`, if known; `noise` is its variance by frequency, unless white.
+    `cosines` is the DCT of `noisy`, if known. `noise` has each level's band variances.
     """
-    levels = [
-        level
-        for level in range(1, (min(frame.size) // (2 * SIDE)).bit_length())
-        if law.noise**2 > _NOISY_SCALE * math.exp(2 * law.log_c) * (2**level / 1.5) ** (2 * law.m)
-    ]
-    if not levels:
+    if not noise:
         return estimate
     if cosines is None:
         cosines = _fft.dct(noisy, frame.threads)
     merged = _fft.dct(estimate, frame.threads, overwrite=True)
-    for level in levels:
+    for level, variance in noise.items():
         corner = tuple(slice(side >> level) for side in frame.size)
-        variance = law.noise**2 if noise is None else band_variances(frame.axes, noise, level)
         small = _fft.idct(cosines[corner], frame.threads)
         small = _two_passes(small, variance, _DENOISE, 0, frame.threads)
         y, x = (np.linspace(0, 1 / 0.55, side, dtype=small.dtype) ** 2 for side in small.shape)

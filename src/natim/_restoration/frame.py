@@ -157,17 +157,25 @@ class Frame:
 
     def variance(self, law: Law, signal: Array | None = None) -> Array:
         """Each coefficient's variance once it is blurred and noise is added."""
-        variance = self.signal(law) if signal is None else signal.copy()
+        out = None
+        if signal is None:
+            out = signal = self.signal(law)
         if self.passed is not None:
-            variance *= self.passed
-        variance += law.noise**2
-        return variance
+            out = signal = np.multiply(signal, self.passed, out)
+        return np.add(signal, law.noise**2, out)
 
     def gain(self, law: Law) -> Array:
         """The Wiener filter."""
-        gain = self.signal(law)
-        gain /= self.variance(law, gain)
-        return gain if self.transfer is None else gain * self.transfer.conj()
+        signal = self.signal(law)
+        return self.gain_from(signal, self.variance(law, signal))
+
+    def gain_from(self, signal: Array, variance: Array) -> Array:
+        """Destroys `signal`."""
+        signal /= variance
+        if self.transfer is None:
+            return signal
+        gain = np.multiply(signal, self.transfer, None if self.periodic else signal)
+        return np.conjugate(gain, gain) if self.periodic else gain
 
     def power(self, spectra: Array, over: Array | None = None) -> Array:
         """Each cell's sum of squared coefficients, each divided by its entry of `over`."""

@@ -23,10 +23,16 @@ class Fitted:
     tally: Tally
     missing: Array | None
     spectrum: Array  # of the data, with the missing ones at their most probable values
+    misfit: float  # its squared coefficients, each over its variance
 
 
-def fit(data: Array, valid: Array | None, frame: Frame, noise: float | None) -> Fitted:
-    """`data` has a mean of about zero and a span of one. It is left as it is."""
+def fit(
+    data: Array, valid: Array | None, frame: Frame, noise: float | None, rough: bool
+) -> tuple[Fitted, Array]:
+    """The fit and the posterior mean. `data` has a mean of about zero and a span of one.
+
+    A `rough` fit is the start of something better, and spends less on holes.
+    """
     eps = float(np.finfo(frame.dtype).eps)
     least = _LEAST_OPEN_NOISE[frame.dtype.itemsize] if frame.periodic else eps
     noise_range = (least, 10.0) if noise is None else (max(least, noise),) * 2
@@ -35,46 +41,63 @@ def fit(data: Array, valid: Array | None, frame: Frame, noise: float | None) -> 
         spectrum = frame.forward(data)
         tally = frame.tally(spectrum)
         law = tally.best_law(noise_range)
-        if frame.psf is not None and _has_kinks(frame, law, spectrum):
-            return fit(data, valid, dataclasses.replace(frame, periodic=True), noise)
-        return Fitted(frame, law, tally, None, spectrum)
+    else:
+        law, tally = sampled.fit(data, valid, frame, noise_range, rough)
+        spectrum, law = _complete(data, missing, frame, law, 0.02 if rough else 0.003)
+    signal = frame.signal(law)
+    variance = frame.variance(law, signal)
+    if missing is None and frame.psf is not None and _has_kinks(frame, law, spectrum, variance):
+        del spectrum, signal, variance
+        return fit(data, valid, dataclasses.replace(frame, periodic=True), noise, rough)
+    misfit = math.nan
+    if not rough:
+        misfit = frame.power(spectrum, variance).sum() + abs(spectrum[0, 0]) ** 2 / variance[0, 0]
+    mean = frame.gain_from(signal, variance)
+    del signal, variance
+    mean = frame.inverse(
+        np.multiply(mean, spectrum, mean if mean.dtype == spectrum.dtype else None)
+    )
+    return Fitted(frame, law, tally, missing, spectrum, misfit), mean
 
-    law, tally = sampled.fit(data, valid, frame, noise_range)
+
+def _complete(
+    data: Array, missing: Array, frame: Frame, law: Law, tolerance: float
+) -> tuple[Array, Law]:
     whole = first_guess(frame, data[None], missing[None])
-    # Small images are solved to rounding, large ones to a few percent of the posterior's spread.
-    tolerance = min(3e-3, max(3e-3 * (missing.size / 2**15) ** 6, eps**1.5))
+    # Small images are solved to rounding, large ones to a small part of the posterior's spread.
+    tolerance *= max(min(1, missing.size / 2**14) ** 8, float(np.finfo(frame.dtype).eps))
     solved = Holes(frame, missing, frame.variance(law)).fill(whole, tolerance)
     spectrum = frame.forward(whole[0], overwrite=True)
     if not solved and frame.psf is not None:
         # What the solver has left over must count as noise, or the filter would amplify it.
-        rough = frame.tally(spectrum).best_law((law.noise, 10.0))
-        law = dataclasses.replace(law, noise=rough.noise)
-    return Fitted(frame, law, tally, missing, spectrum)
+        noise = frame.tally(spectrum).best_law((law.noise, 10.0)).noise
+        law = dataclasses.replace(law, noise=noise)
+    return spectrum, law
 
 
-def _has_kinks(frame: Frame, law: Law, spectrum: Array) -> bool:
+def _has_kinks(frame: Frame, law: Law, spectrum: Array, variance: Array) -> bool:
     """Whether the data reach any edge at a slope, as a blurred mirror image cannot.
 
     A matched filter finds the slope at each frequency along the edge.
     """
     assert frame.transfer is not None
-    share = frame.variance(law)
-    np.divide(law.noise**2, share, out=share)
-    # Where the image outweighs the noise, any busy edge would look like a kink.
-    weights = share * share
-    weights *= weights
-    for data, weight, noisy, transfer in (
-        (spectrum, weights, share, frame.transfer[:, 0]),
-        (spectrum.T, weights.T, share.T, frame.transfer[0]),
+    for data, total, transfer in (
+        (spectrum, variance, frame.transfer[:, 0]),
+        (spectrum.T, variance.T, frame.transfer[0]),
     ):
+        signal = np.maximum(1 - law.noise**2 / total[1], 1e-3) ** 2
+        last = int(np.flatnonzero(signal >= signal.max() / 20)[-1])
+        columns = slice(0, last + 1, 1 + last // 512)
+        data, signal, share = data[:, columns], signal[columns], law.noise**2 / total[:, columns]
+        # Where the image outweighs the noise, any busy edge would look like a kink.
+        weight = np.square(share * share)
         half = np.pi / 2 * np.arange(1, len(data)) / len(data)
         kink = np.append(0, np.cos(half) * (1 - transfer[1:]) / np.sin(half) ** 2)
         kink = (kink / (abs(kink).max() or 1)).astype(frame.dtype)
-        spread = np.einsum("i,ij,ij->j", kink * kink, weight, weight / noisy).astype(float)
+        spread = np.einsum("i,ij,ij->j", kink * kink, weight, weight / share).astype(float)
         if not spread.all():
             continue
         even, odd = (np.einsum("i,ij,ij->j", kink[i::2], data[i::2], weight[i::2]) for i in (0, 1))
-        signal = np.maximum(1 - noisy[1], 1e-6) ** 2
         error = math.sqrt(2 * (signal * signal).sum()) / signal.sum()
         for slope in (even + odd, even - odd):
             excess = np.average((slope.astype(float) / law.noise) ** 2 / spread, weights=signal)

@@ -80,13 +80,15 @@ class Holes:
             curvature = dot(direction, product)
             if not curvature > 0:
                 return
-            yield direction, fit / curvature, fit
             product *= fit / curvature
             residual -= product
+            del product
+            yield direction, fit / curvature, fit
             product = precondition(residual)
             before, fit = fit, dot(residual, product)
             direction *= fit / before
             direction += product
+            del product
 
 
 def first_guess(frame: Frame, images: Array, missing: Array) -> Array:

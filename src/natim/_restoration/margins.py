@@ -9,6 +9,7 @@ import numpy as np
 
 from natim import _fft
 from natim._arrays import Array
+from natim._parallel import blocks
 from natim._restoration.frame import Frame, twins
 
 
@@ -52,7 +53,8 @@ def _columns(frame: Frame, precision: Array) -> tuple[Array, Array]:
     """The Toeplitz systems of the strips below the image and beside it."""
     (height, width), (rows, columns) = frame.shape, frame.size
     mixed = _fft.along("ifft", precision.astype(complex), None, 0, frame.threads)
-    kernel = _fft.along("irfft", mixed, columns, 1, frame.threads)[:, : columns - width]
+    strips = (_fft.along("irfft", mixed[part], columns, 1) for part in blocks(rows, columns))
+    kernel = np.concatenate([strip[:, : columns - width].copy() for strip in strips])
     return mixed[: rows - height].T.copy(), _fft.along("rfft", kernel, None, 0)
 
 

@@ -70,10 +70,10 @@ class Multilevel:
         self.modes = total / spread
 
     def __call__(self, residual: Array) -> Array:
-        correction = residual * self.finest
-        if self.levels:
-            correction += self._coarser(residual, 0)
-            correction *= self.missing
+        if not self.levels:
+            return residual * self.finest
+        correction = np.multiply(self._coarser(residual, 0), self.missing, order="C")
+        correction += residual * self.finest
         return correction
 
     def _coarser(self, residual: Array, level: int) -> Array:

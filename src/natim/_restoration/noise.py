@@ -25,7 +25,9 @@ _TREND = (_DETAIL - _DETAIL.mean()) / (_DETAIL.var() * len(_DETAIL))
 
 def quiet_noise(data: Array, valid: Array | None) -> float | None:
     """None if too few blocks are of use."""
-    step = max(2, round(math.sqrt(data.size / _BLOCKS)))
+    # Blocks that overlap much tell little more, so only small images use them.
+    side = math.sqrt(data.size)
+    step = math.ceil(max(side / math.sqrt(_BLOCKS), min(6, side / 16)))
 
     def blocks_of(image: Array) -> Array:
         return sliding_window_view(image, (SIDE, SIDE))[::step, ::step].reshape(-1, SIDE * SIDE)
@@ -43,16 +45,18 @@ def quiet_noise(data: Array, valid: Array | None) -> float | None:
     # Blank and saturated blocks have lost their noise.
     low, high = blocks.min(axis=1), blocks.max(axis=1)
     clipped = (blocks == low.min()) | (blocks == high.max())
-    alive = (high - low > 1e-6 * np.maximum(high, -low)) & (clipped.sum(axis=1) < 3)
+    blank = high - low <= 1e-6 * np.maximum(high, -low)
+    alive = ~blank & (clipped.sum(axis=1) < 3)
     if np.count_nonzero(alive) < 16:
-        return None
-    variance = _floor(blocks[alive])
+        return 0.0 if blank.mean() > 0.5 else None
+    power, count = _high_bands(blocks[alive])
     if use is not None and not use.all():
-        white = np.random.default_rng(0).standard_normal(use[alive].shape)
-        power = _high_bands(_filled(white, use[alive]))
         # Filling colours the noise, and by how much is seen in noise that is known.
-        variance = _floor(blocks[alive], power)
-    return math.sqrt(variance)
+        white = np.random.default_rng(0).standard_normal(use[alive].shape, np.float32)
+        power /= _high_bands(_filled(white, use[alive]))[0]
+    # Only a trend that stands out of its own sampling error is taken for detail.
+    trend = float(power @ _TREND) - power.mean() * math.sqrt(2 / count * (_TREND @ _TREND))
+    return math.sqrt(max(0.0, power.mean() - max(0.0, trend) * _DETAIL.mean()))
 
 
 def _filled(blocks: Array, use: Array) -> Array:
@@ -60,13 +64,8 @@ def _filled(blocks: Array, use: Array) -> Array:
     return fill(blocks.reshape(square), contiguous(use, bool).reshape(square)).reshape(use.shape)
 
 
-def _high_bands(blocks: Array) -> Array:
-    """Their mean power in the quietest blocks."""
-    power = _fft.dct(blocks.reshape(-1, SIDE, SIDE), overwrite=False).reshape(blocks.shape) ** 2
-    order = np.argsort(power[:, _LOW].sum(axis=1))
-    return power[order[: max(24, int(_QUIET * len(order)))]][:, _HIGH].mean(axis=0, dtype=float)
-
-
-def _floor(blocks: Array, colour: Array | float = 1.0) -> float:
-    power = _high_bands(blocks) / colour
-    return max(0.0, float(power.mean() - max(0.0, power @ _TREND) * _DETAIL.mean()))
+def _high_bands(blocks: Array) -> tuple[Array, int]:
+    """Their mean power in the quietest blocks, and the number of those."""
+    power = _fft.dct(blocks.reshape(-1, SIDE, SIDE)).reshape(blocks.shape) ** 2
+    quiet = np.argsort(power[:, _LOW].sum(axis=1))[: max(24, int(_QUIET * len(blocks)))]
+    return power[quiet][:, _HIGH].mean(axis=0, dtype=float), len(quiet)

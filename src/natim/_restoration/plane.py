@@ -46,19 +46,15 @@ def restore_plane(
     mean, span = float(frame.dtype.type(mean)), max(span, noise or 0) or abs(mean) or 1.0
     np.subtract(raw if valid is None else np.where(valid, raw, mean), mean, out, dtype=frame.dtype)
     out /= span
-    fitted = gaussian.fit(out, valid, frame, None if noise is None else noise / span)
-    frame, law, tally, missing = fitted.frame, fitted.law, fitted.tally, fitted.missing
+    level = None if noise is None else noise / span
+    fitted, estimate = gaussian.fit(out, valid, frame, level, adapt)
+    frame, law = fitted.frame, fitted.law
     if adapt:
-        misfit = math.nan
-        estimate, law = adaptive.restore(out, valid, fitted, noise is None)
-    else:
-        misfit = frame.power(fitted.spectrum, frame.variance(law)).sum()
-        misfit += abs(fitted.spectrum[0, 0]) ** 2 / (math.prod(frame.size) + law.noise**2)
-        estimate = frame.inverse(np.multiply(fitted.spectrum, frame.gain(law), fitted.spectrum))
+        estimate, law = adaptive.restore(out, valid, fitted, estimate, noise is None)
     np.multiply(frame.crop(estimate), span, out=out)
     out += mean
     posterior = Posterior(
-        frame.shape, frame.psf, frame.periodic, frame.threads, law, missing, misfit, tally,
-        noise is None,
+        frame.shape, frame.psf, frame.periodic, frame.threads, law, fitted.missing, fitted.misfit,
+        fitted.tally, noise is None,
     )  # fmt: skip
     return Plane(mean, span, law.noise * span, posterior)

@@ -17,12 +17,9 @@ TILES = 4
 
 
 def fit(
-    data: Array, valid: Array | None, frame: Frame, noise_range: tuple[float, float]
+    data: Array, valid: Array | None, frame: Frame, noise_range: tuple[float, float], rough: bool
 ) -> tuple[Law, Tally]:
-    """The evidence peaks where filled data have the power that a filled draw from the law has.
-
-    So the draw's power, over its variance, counts the coefficients that the data still measure.
-    """
+    """The best law, and the tally that it fits. A `rough` fit looks at less of the image."""
     reach = (1, 1) if frame.psf is None else frame.psf.shape
     if valid is None and all(n >= max(128, 8 * r) for n, r in zip(data.shape, reach, strict=True)):
         tally = _tapered(frame, data[None])
@@ -32,7 +29,27 @@ def fit(
         if bare > 0.2 or noise_range[0] == noise_range[1]:
             return law, tally
 
-    tiles, use = _tiles(data, np.ones(data.shape, bool) if valid is None else valid, reach)
+    use = np.ones(data.shape, bool) if valid is None else valid
+    least, most = (32, 64) if rough else (64, 256)
+    shape = [
+        min(n, max(least, 4 * r, min(most, 2 ** int(math.log2(n / 8)))))
+        for n, r in zip(data.shape, reach, strict=True)
+    ]
+    if (pieces := _tiles(data, use, shape)) is not None:
+        law, tally = _by_draws(*pieces, frame, noise_range)
+        # Under heavy noise the law shows only at frequencies too low for a tile.
+        if tally.count[tally.variance(law) > 4 * law.noise**2].sum() > 200:
+            return law, tally
+    return _by_draws(data[None], use[None], frame, noise_range)
+
+
+def _by_draws(
+    tiles: Array, use: Array, frame: Frame, noise_range: tuple[float, float]
+) -> tuple[Law, Tally]:
+    """The evidence peaks where filled data have the power that a filled draw from the law has.
+
+    So the draw's power, over its variance, counts the coefficients that the data still measure.
+    """
     frame = dataclasses.replace(frame, shape=tiles.shape[1:], threads=1)
     missing = frame.missing(use)
     assert missing is not None
@@ -59,22 +76,18 @@ def fit(
     return law, tally
 
 
-def _tiles(data: Array, valid: Array, reach: tuple[int, ...]) -> tuple[Array, Array]:
-    """Pieces that are spread evenly over the valid pixels; the whole image if that is no larger."""
-    shape = [
-        min(n, max(64, 4 * r, min(256, 2 ** int(math.log2(n / 8)))))
-        for n, r in zip(data.shape, reach, strict=True)
-    ]
+def _tiles(data: Array, valid: Array, shape: list[int]) -> tuple[Array, Array] | None:
+    """Pieces that are spread evenly over the valid pixels; None if they would not serve."""
     if 2 * TILES**2 * math.prod(shape) > data.size:
-        return data[None], valid[None]
+        return None
     down, across = (n // side for n, side in zip(data.shape, shape, strict=True))
     grids = [
         a[: down * shape[0], : across * shape[1]].reshape(down, shape[0], across, shape[1])
         for a in (data, valid)
     ]
     counts = np.count_nonzero(grids[1], axis=(1, 3))
-    if 2 * counts.sum() < np.count_nonzero(valid) or counts.max() < 200:
-        return data[None], valid[None]
+    if 2 * counts.sum() < np.count_nonzero(valid) or counts.max() < 100:
+        return None
     # Steps of the golden ratio fall on no one column of the grid.
     places = (np.arange(TILES**2) + np.arange(TILES**2) * 0.618034 % 1) / TILES**2
     chosen = np.unique(np.searchsorted(np.cumsum(counts), places * counts.sum(), side="right"))
