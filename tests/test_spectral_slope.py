@@ -87,19 +87,20 @@ def test_the_biases_of_low_rings_are_the_exact_expectations(shape, whole):
         assert_allclose(np.log(power * frequency**beta), expected, atol=0.01)
 
 
-@pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 1)])
+@pytest.mark.parametrize(("step", "error"), [(1, 0.05), (2, 0.12)])
 @pytest.mark.parametrize("beta", [2, 11 / 3, 5])
-def test_volumes(beta, spacing):
-    shape = (96 // spacing[0], 96, 96)
-    f = np.maximum(reference.radius(shape, spacing)[..., :49], 1 / 96)
+def test_volumes(beta, step, error):
+    shape, options = (96 // step, 96, 96), {"ndim": 3, "spacing": (step, 1, 1)}
+    f = np.maximum(reference.radius(shape, options["spacing"])[..., :49], 1 / 96)
     noise = scipy.fft.rfftn(np.random.default_rng(0).standard_normal(shape))
-    volume = scipy.fft.irfftn(noise * f ** (-beta / 2))[: 64 // spacing[0], :63, :65]
-    result = natim.spectral_slope(volume, ndim=3, spacing=spacing)
-    assert result.beta == pytest.approx(beta, abs=3 * result.stderr)
-    assert result.alpha == pytest.approx(result.beta / 2 - 1.5)
-    use = np.random.default_rng(1).random(volume.shape) < 0.8
-    holed = natim.spectral_slope(volume, ndim=3, spacing=spacing, valid=use)
-    assert holed.beta == pytest.approx(result.beta, abs=0.1)
+    whole = scipy.fft.irfftn(noise * f ** (-beta / 2))
+    octants = whole.reshape(2, -1, 2, 48, 2, 48).transpose(0, 2, 4, 1, 3, 5)
+    result = natim.spectral_slope(octants, **options)
+    assert result.beta.mean() == pytest.approx(beta, abs=error)
+    assert_allclose(result.alpha, result.beta / 2 - 1.5)
+    use = np.random.default_rng(1).random(octants.shape[3:]) < 0.8
+    holed = natim.spectral_slope(octants[0, 0, 0], valid=use, **options)
+    assert holed.beta == pytest.approx(result.beta[0, 0, 0], abs=0.1)
 
 
 def test_regression_is_the_line_through_the_rings():

@@ -53,7 +53,7 @@ def plan(
     shape: Shape, spacing: Spacing, window: WindowName, band: Band, dtype: np.dtype[Any]
 ) -> Plan:
     width, last = ring_width(shape, spacing), ring_count(shape, spacing)
-    first = min(FIRST_RING, max(1, last // 8))
+    first = min(FIRST_RING, max(1, (last + 4) // 8))
     usual = ((first - 0.5) * width, (last + 0.5) * width)
     low, high = (default if end is None else end for end, default in zip(band, usual, strict=True))
     corners = high > usual[1] or low < width / 2

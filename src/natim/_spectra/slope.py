@@ -125,7 +125,7 @@ def spectral_slope(
         weights every coefficient alike: tighter on a true power law, but ruled by the top octave.
     band : (low, high), optional
         Use the rings whose mean frequency lies here, in cycles per unit of `spacing`. An end that
-        is None keeps its default: 4 cycles per shorter side (fewer under 64 pixels), and Nyquist.
+        is None keeps its default: 4 cycles per shorter side (fewer under 56 pixels), and Nyquist.
     window : str, tuple or None
         "auto" mirrors the image at its edges, and flattens a steep spectrum before it measures
         it. Anything else is a window for the FFT, as in `radial_spectrum`.
