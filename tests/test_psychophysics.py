@@ -52,6 +52,11 @@ def test_impossible_counts_are_refused(counts, message):
         natim.d_prime(*counts)
 
 
+def test_counts_of_mismatched_shapes_are_refused():
+    with pytest.raises(ValueError, match="the four counts have shapes"):
+        natim.d_prime([1, 2], [5, 5, 5], 1, 5)
+
+
 def test_real_detection_trials(data):
     path = data / "psychophysics" / "Gabor.csv"
     signal, yes = np.loadtxt(path, int, delimiter=",", skiprows=1, usecols=(1, 2)).T == 1

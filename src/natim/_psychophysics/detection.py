@@ -53,6 +53,11 @@ def d_prime(
     -------
     DPrime
     """
+    shapes = [np.shape(count) for count in (hits, signal_trials, false_alarms, noise_trials)]
+    try:
+        np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise ValueError(f"the four counts have shapes {shapes}, which do not broadcast") from None
     counts = [
         *_counts(hits, "hits", signal_trials, "signal_trials"),
         *_counts(false_alarms, "false_alarms", noise_trials, "noise_trials"),

@@ -184,7 +184,7 @@ def _tally(increment: ArrayLike, said_different: ArrayLike) -> tuple[Array, Arra
     level = np.searchsorted(levels, x, side="right") - 1
     if (trials := np.bincount(level))[1:].max() == 1:
         raise ValueError("each increment has a single trial, which gives no rate: bin them first")
-    return levels, np.bincount(level[said == 1], minlength=len(levels)), trials
+    return levels, np.bincount(level, said == 1).astype(trials.dtype), trials
 
 
 def _before_ceiling(perfect: Array, excess: Array) -> Array:
