@@ -26,11 +26,20 @@ typedef struct {
 
 static ptrdiff_t pitch_of(ptrdiff_t width) { return (width + 4 * MARGIN - 1) / MARGIN * MARGIN; }
 
-static ptrdiff_t rows_size(ptrdiff_t width) { return (PLANES * RING + LINES + 2) * pitch_of(width); }
+static ptrdiff_t rows_size(ptrdiff_t width)
+{
+    return (PLANES * RING + LINES + 2) * pitch_of(width);
+}
 
-static ptrdiff_t scratch_size(ptrdiff_t width) { return rows_size(width) + NATIM_CLASSES * BIN * N; }
+static ptrdiff_t scratch_size(ptrdiff_t width)
+{
+    return rows_size(width) + NATIM_CLASSES * BIN * N;
+}
 
-static real *slot(const scanner *s, ptrdiff_t index) { return s->rings + index * s->pitch + MARGIN; }
+static real *slot(const scanner *s, ptrdiff_t index)
+{
+    return s->rings + index * s->pitch + MARGIN;
+}
 
 enum { ZEROS = PLANES * RING + LINES, TYPICAL };
 
@@ -54,7 +63,10 @@ static void start(scanner *s, const natim_predictor *model, ptrdiff_t width, rea
     for (ptrdiff_t x = 0; x < width + LANES; x++) s->line[WIDTH][x] = 1;
 }
 
-INLINE real centre_of(const scanner *s, real pixel) { return s->cells ? s->cells[2 * (int)pixel] : pixel; }
+INLINE real centre_of(const scanner *s, real pixel)
+{
+    return s->cells ? s->cells[2 * (int)pixel] : pixel;
+}
 
 /* Above the image, the first row sees typical values, and later rows see the first row again. */
 static void begin_row(scanner *s, ptrdiff_t y, real first)
@@ -65,7 +77,8 @@ static void begin_row(scanner *s, ptrdiff_t y, real first)
         for (int back = 0; back < RING; back++)
             row[back] = back && !y ? slot(s, p >= ENERGY ? TYPICAL : ZEROS)
                                    : slot(s, p * RING + MAX(y - back, 0) % RING);
-        for (int i = 1; i <= REACH; i++) row[0][-i] = p == PIXEL && !y ? centre_of(s, first) : row[1][0];
+        for (int i = 1; i <= REACH; i++)
+            row[0][-i] = p == PIXEL && !y ? centre_of(s, first) : row[1][0];
     }
 }
 
@@ -83,7 +96,8 @@ static void end_row(scanner *s)
 {
     for (int p = 0; p < PLANES; p++) {
         real *row = s->row[p][0];
-        for (int i = 1; i <= REACH; i++) row[-i] = row[0], row[s->width - 1 + i] = row[s->width - 1];
+        for (int i = 1; i <= REACH; i++)
+            row[-i] = row[0], row[s->width - 1 + i] = row[s->width - 1];
     }
 }
 
@@ -91,7 +105,8 @@ static void note_gradients(const scanner *s, ptrdiff_t from, ptrdiff_t to)
 {
     const real *here = s->row[PIXEL][0], *above = s->row[PIXEL][s->y > 0];
     for (ptrdiff_t x = from; x < to; x += LANES) {
-        vreal falling = load(here + x) - load(above + x - 1), rising = load(above + x) - load(here + x - 1);
+        vreal falling = load(here + x) - load(above + x - 1);
+        vreal rising = load(above + x) - load(here + x - 1);
         vreal gx = (falling + rising) / 2, gy = (falling - rising) / 2;
         store(s->row[COSINE][0] + x, gx * gx - gy * gy);
         store(s->row[SINE][0] + x, 2 * gx * gy);
@@ -144,10 +159,12 @@ static void classify(const scanner *s, ptrdiff_t from, ptrdiff_t to)
         vreal turn = choose(a > 0, splat(1), splat(3));
         turn = choose(magnitude(a) < tan_eighth * magnitude(b), splat(2), turn);
         turn = choose(b < 0, 8 - turn, turn);
-        turn = choose(magnitude(b) < tan_eighth * magnitude(a), choose(a > 0, zero, splat(4)), turn);
+        vreal axial = choose(a > 0, zero, splat(4));
+        turn = choose(magnitude(b) < tan_eighth * magnitude(a), axial, turn);
         vreal direction = choose(coherence > (real)0.70710678, turn + 9,
                                  choose(coherence > (real)0.35355339, turn + 1, zero));
-        vreal strength = choose(energy > 4 * typical, splat(34), choose(energy > typical / 2, splat(17), zero));
+        vreal strength = choose(energy > 4 * typical, splat(34),
+                                choose(energy > typical / 2, splat(17), zero));
         store(s->line[CLASS] + x, strength + direction);
         store(s->line[ACTIVITY] + x, energy * (real)(1. / 44));
         store(s->line[COHERENCE] + x, coherence);
@@ -158,7 +175,8 @@ static void classify(const scanner *s, ptrdiff_t from, ptrdiff_t to)
 INLINE void neighbours(const scanner *s, ptrdiff_t x, quad out[QUADS])
 {
     real *const *row = s->row[PIXEL];
-    const real *runs[QUADS] = {row[0] - 4, row[1] - 3, row[1] + 1, row[2] - 3, row[2] + 1, row[3] - 1};
+    const real *runs[QUADS] = {row[0] - 4, row[1] - 3, row[1] + 1,
+                               row[2] - 3, row[2] + 1, row[3] - 1};
     for (int i = 0; i < QUADS; i++) {
         quad run;
         memcpy(&run, runs[i] + x, sizeof run);
@@ -275,11 +293,13 @@ static void weigh_row(const scanner *s, natim_evidence *evidence, ptrdiff_t *nex
         vreal variance = vexp(2 * limit_scale(t, describe(s, x, f))) + (real)(1. / 12);
         f[EXAMPLE_PREDICTION] = load(s->line[PREDICTION] + x);
         f[EXAMPLE_VALUE] = load(s->row[PIXEL][0] + x), f[EXAMPLE_WIDTH] = load(s->line[WIDTH] + x);
-        store(s->line[WEIGHT] + x, root((t->nu + 1) / (t->nu * variance + load(s->row[ERROR][0] + x))));
+        vreal error = load(s->row[ERROR][0] + x);
+        store(s->line[WEIGHT] + x, root((t->nu + 1) / (t->nu * variance + error)));
         for (; *next < MIN(x + LANES, s->width); *next += evidence->stride) {
             if (evidence->count == evidence->capacity || (!s->y && !*next)) continue;
             real *example = (real *)evidence->examples + evidence->count++;
-            for (int i = 0; i < NATIM_EXAMPLE_SIZE; i++) example[i * evidence->capacity] = f[i][*next - x];
+            for (int i = 0; i < NATIM_EXAMPLE_SIZE; i++)
+                example[i * evidence->capacity] = f[i][*next - x];
         }
     }
     *next -= s->width;
@@ -362,7 +382,8 @@ static void sample(const natim_predictor *model, void *image, ptrdiff_t height, 
             if (isnan(pixels[x])) {
                 vreal f[F], scale = vexp(limit_scale(&s.law, describe(&s, x, f)));
                 real value = s.line[PREDICTION][x] + scale[0] * ((const real *)noise)[i];
-                pixels[x] = s.law.whole ? level_at(&s, model->levels, value) : value + ((const real *)dither)[i];
+                pixels[x] = s.law.whole ? level_at(&s, model->levels, value)
+                                        : value + ((const real *)dither)[i];
             }
             s.row[PIXEL][0][x] = centre_of(&s, pixels[x]);
             note_gradients(&s, x, x + 1);

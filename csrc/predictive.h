@@ -72,7 +72,8 @@ typedef struct {
     /* The posterior at `spread`, if each example counts `each` times. Its `value` is where Newton's
      * step leads, and the return value what that should add to the log posterior. */
     double (*step_spread)(const natim_residual_law *, double contrast, const natim_evidence *,
-                          double each, const double *spread, const natim_prior *, natim_posterior *);
+                          double each, const double *spread, const natim_prior *,
+                          natim_posterior *);
 } natim_predictive_kernels;
 
 NATIM_FAMILY(natim_predictive)

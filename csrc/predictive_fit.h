@@ -14,7 +14,7 @@ enum { EXAMPLE_PREDICTION = F, EXAMPLE_VALUE, EXAMPLE_WIDTH };
 typedef double matrix[N][N];
 
 /* `out` = the symmetric `m` times `v`. */
-INLINE void apply(const double *restrict m, int size, const double *restrict v, double *restrict out)
+INLINE void apply(const double *m, int size, const double *v, double *restrict out)
 {
     for (int j = 0; j < size; j++) out[j] = 0;
     for (int i = 0; i < size; i++)
@@ -44,7 +44,8 @@ static void fit_weights(const double *products, double each, const int64_t *pool
     double target[NATIM_CLASSES][N], pulled[N], shared[N], volume = 0, distance = 0, log_own = 0;
     memset(gram, 0, pools * sizeof(matrix));
     for (int class = 0; class < NATIM_CLASSES; class++)
-        for (int i = 0; i < N * N; i++) scratch[pool[class] * N * N + i] += products[class * N * N + i];
+        for (int i = 0; i < N * N; i++)
+            scratch[pool[class] * N * N + i] += products[class * N * N + i];
     for (int i = 0; i < N; i++) {
         shared_covariance[i][i] = prior->precision[i] + pools * own[i];
         pulled[i] = prior->precision[i] * prior->mean[i];
@@ -59,12 +60,14 @@ static void fit_weights(const double *products, double each, const int64_t *pool
         apply((double *)covariance[k], N, target[k], alone);
         for (int i = 0; i < N; i++) {
             pulled[i] += own[i] * alone[i];
-            for (int j = 0; j < N; j++) shared_covariance[i][j] -= own[i] * covariance[k][i][j] * own[j];
+            for (int j = 0; j < N; j++)
+                shared_covariance[i][j] -= own[i] * covariance[k][i][j] * own[j];
         }
     }
     volume += invert_in_place((double *)shared_covariance, N, N);
     apply((double *)shared_covariance, N, pulled, shared);
-    for (int i = 0; i < N; i++) distance += prior->precision[i] * pow(shared[i] - prior->mean[i], 2);
+    for (int i = 0; i < N; i++)
+        distance += prior->precision[i] * pow(shared[i] - prior->mean[i], 2);
 
     out->log_likelihood = 0;
     for (int k = 0; k < pools; k++) {
@@ -96,13 +99,15 @@ typedef struct {
 } example_sums;
 
 /* Padding is all zeros, so the constant feature tells it from the examples. */
-static void add_tile(const student *t, const real *coefficients, vreal e[][TILE_VECTORS], example_sums *sums)
+static void add_tile(const student *t, const real *coefficients, vreal e[][TILE_VECTORS],
+                     example_sums *sums)
 {
     vreal slope[TILE_VECTORS], curvature[TILE_VECTORS];
     for (int v = 0; v < TILE_VECTORS; v++) {
         vreal log_scale = {0};
         for (int i = 0; i < F; i++) log_scale += coefficients[i] * e[i][v];
-        cell c = cell_at(t, e[EXAMPLE_VALUE][v], e[EXAMPLE_WIDTH][v], e[EXAMPLE_PREDICTION][v], log_scale);
+        cell c = cell_at(t, e[EXAMPLE_VALUE][v], e[EXAMPLE_WIDTH][v], e[EXAMPLE_PREDICTION][v],
+                         log_scale);
         sums->log_likelihood += e[0][v] * vlog(c.probability);
         /* Far into a tail the likelihood is straight or convex; this keeps the step finite. */
         vreal least = magnitude(c.slope) / 8;
@@ -122,8 +127,9 @@ static void add_tile(const student *t, const real *coefficients, vreal e[][TILE_
     }
 }
 
-static double step_spread(const natim_residual_law *law, double contrast, const natim_evidence *evidence,
-                          double each, const double *spread, const natim_prior *prior, natim_posterior *out)
+static double step_spread(const natim_residual_law *law, double contrast,
+                          const natim_evidence *evidence, double each, const double *spread,
+                          const natim_prior *prior, natim_posterior *out)
 {
     const student t = student_of(law);
     real coefficients[F];
@@ -141,20 +147,25 @@ static double step_spread(const natim_residual_law *law, double contrast, const 
             vreal tile[NATIM_EXAMPLE_SIZE][TILE_VECTORS];
             for (int i = 0; i < NATIM_EXAMPLE_SIZE; i++) {
                 const real *from = (const real *)evidence->examples + i * evidence->capacity + at;
-                if (at + TILE <= evidence->count)
+                if (at + TILE <= evidence->count) {
                     for (int v = 0; v < TILE_VECTORS; v++) tile[i][v] = load(from + v * LANES);
-                else memcpy(memset(tile[i], 0, sizeof tile[i]), from, (evidence->count - at) * sizeof(real));
+                } else {
+                    memset(tile[i], 0, sizeof tile[i]);
+                    memcpy(tile[i], from, (evidence->count - at) * sizeof(real));
+                }
             }
             add_tile(&t, coefficients, tile, &sums);
         }
         out->log_likelihood += each * total(sums.log_likelihood);
         for (int i = 0; i < F; i++) {
             gradient[i] += each * total(sums.gradient[i]);
-            for (int j = 0; j <= i; j++) covariance[j][i] = covariance[i][j] += each * total(sums.curvature[i][j]);
+            for (int j = 0; j <= i; j++)
+                covariance[j][i] = covariance[i][j] += each * total(sums.curvature[i][j]);
         }
     }
     /* These sums ran longer in the working precision than the products did. */
-    for (int i = 0; i < F; i++) covariance[i][i] += covariance[i][i] * 10 * ROUNDING + prior->precision[i];
+    for (int i = 0; i < F; i++)
+        covariance[i][i] += covariance[i][i] * 10 * ROUNDING + prior->precision[i];
     out->log_occam = -(penalty + invert_in_place((double *)covariance, F, F)) / 2;
     apply((double *)covariance, F, gradient, step);
     for (int i = 0; i < F; i++) {

@@ -1,4 +1,4 @@
-/* The probability of a pixel's cell under a Student t. Even degrees of freedom make it algebraic. */
+/* The probability of a cell under a Student t. Even degrees of freedom make it algebraic. */
 #ifndef NATIM_STUDENT_H
 #define NATIM_STUDENT_H
 
@@ -100,7 +100,8 @@ INLINE cell cell_at(const student *t, vreal value, vreal width, vreal prediction
     vreal p = t->kept * choose(inside > 0, inside, zero) + uniform;
     vreal share = choose(limited == log_scale, t->kept / p, zero);
     vreal slope = (low.flux - high.flux) * share;
-    vreal bend = high.flux * (1 - high.z2) / (t->nu + high.z2) - low.flux * (1 - low.z2) / (t->nu + low.z2);
+    vreal bend = high.flux * (1 - high.z2) / (t->nu + high.z2) -
+                 low.flux * (1 - low.z2) / (t->nu + low.z2);
     return (cell){p, slope, slope * slope - t->nu * bend * share};
 }
 

@@ -117,6 +117,11 @@ def test_cells_widen_where_a_tone_curve_merged_two_levels():
     assert natim.fit(original, "PR").params["widths"].tolist() == [1]
 
 
+def test_cells_narrow_towards_the_bright_end_of_a_log_normal_image():
+    widths = natim.fit(np.rint(60 * np.exp(0.7 * field((200, 200), 2, 0))), "PR").params["widths"]
+    assert widths[:20].mean() > 3 * widths[-20:].mean()
+
+
 def test_a_batch_equals_its_images_on_any_number_of_workers():
     names = "8-bit", "listed levels", "comb", "float32", "16-bit", "binary"
     batch = np.array([AWKWARD[name][:, :128] for name in names], float).reshape(2, 3, 128, 128)

@@ -70,12 +70,12 @@ class Cells:
 
     def indices(self, image: Array) -> Array:
         """Each pixel's cell, as the kernels take it. For a density, with its fraction."""
-        out = np.empty(image.shape, self.dtype)
+        out: Array = np.empty(image.shape, self.dtype)
         span = 0 if self.palette is None else self.palette[-1] - self.origin
-        table = None
+        table: Array | None = None
         if 0 < span < min(MAX_TABLE, image.size):
             table = self._search(self.origin + np.arange(span + 1)).astype(self.dtype)
-        for part in blocks(*image.shape, 2**15):
+        for part in blocks(len(image), image.shape[1], 2**15):
             if table is not None:
                 table.take(steps_from(image[part], self.origin), out=out[part], mode="clip")
             elif self.palette is not None:

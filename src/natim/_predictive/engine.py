@@ -17,7 +17,8 @@ ROUNDS = ((1 / 32, 2**13, 2**15), (1 / 8, 2**14, 2**18), (1, 0, 2**21))
 # The same for the pixels that the residuals' law is fitted to, in the last two rounds.
 EXAMPLES = ((1 / 64, 2**9, 2**12), (1 / 12, 2**12, 2**15))
 BAND_ROWS = 8
-SMALL = 2**10
+# Up to the first number of pixels a round is left out; from the second, tapered cells are tried.
+SMALL, TAPER_PIXELS = 2**10, 2**14
 
 
 class Parameters(NamedTuple):
@@ -77,6 +78,9 @@ def _fit_on(
         gain = _scan(trial, indices, first, threads) - _scan(best, indices, first, threads)
         if gain * len(image) / len(first) + uneven[1] > 0:
             best, log_occam = trial, log_occam + uneven[1]
+    if n >= TAPER_PIXELS and levels.can_have_widths(cells, n):
+        best = _taper(best, indices, second, few, threads)
+        log_occam -= math.log(1 + len(levels.TAPERS))
 
     products, examples = _collect(best, indices, last, many, threads)
     law = spread.fit_spread(examples, n, best.cells, contrast, best.spread, spread.DEGREES)
@@ -84,7 +88,9 @@ def _fit_on(
     best = best._replace(weights=linear.value, spread=law.value, dof=law.dof)
     log_occam += contrast_prior + linear.log_occam + law.log_occam
     likelihood = _log_likelihood(indices, best, threads)
-    return Posterior(best, linear.stderr, np.sqrt(law.variance), likelihood, log_occam)
+    # Reweighted least squares overstates the curvature of a t. In the evidence that errs safely.
+    stderr = linear.stderr * math.sqrt((law.dof + 3) / (law.dof + 1))
+    return Posterior(best, stderr, np.sqrt(law.variance), likelihood, log_occam)
 
 
 def _improve(
@@ -99,6 +105,25 @@ def _improve(
         examples, indices.size, start.cells, start.contrast, start.spread, (start.dof,)
     )
     return start._replace(weights=linear, spread=law.value)
+
+
+def _taper(start: Parameters, indices: Array, rows: Array, count: int, threads: int) -> Parameters:
+    """Narrow the bright cells for as long as `rows` gain by it."""
+    values = indices[rows[::BAND_ROWS]]
+    # Only a histogram with a long bright tail gains enough to be worth the time.
+    if values.mean() < np.median(values) + values.std() / 8:
+        return start
+    best, score = start, _scan(start, indices, rows, threads)
+    for power in levels.TAPERS:
+        trial = best._replace(cells=levels.tapered(start.cells, power))
+        trial = _improve(trial, indices, rows, count, threads)
+        # A further round gains this much whatever the cells.
+        needed = score + 0.005 * len(rows) * indices.shape[1]
+        score = _scan(trial, indices, rows, threads)
+        if score < needed:
+            break
+        best = trial
+    return best
 
 
 def log_likelihood(image: Array, given: Parameters, threads: int = 1) -> float:
@@ -119,7 +144,7 @@ def sample(shape: tuple[int, ...], given: Parameters, rng: np.random.Generator) 
     small = tuple(-(-side // count) for side, count in zip(shape, given.repeats, strict=True))
     indices = np.full(small, np.nan)
     outliers = rng.choice(indices.size, rng.binomial(indices.size, OUTLIERS), replace=False)
-    draws = rng.random(len(outliers)) * (cells.top + cells.whole)
+    draws: Array = rng.random(len(outliers)) * (cells.top + cells.whole)
     if cells.table is not None:
         draws = cells.table[:, 1].cumsum().searchsorted(draws)
     indices.flat[outliers] = draws

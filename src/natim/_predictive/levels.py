@@ -13,6 +13,8 @@ from natim._predictive.cells import MAX_TABLE, Cells, steps_from
 WIDTH_STEP = 1 / 64
 # The prior standard deviations of a log width, among which the evidence chooses.
 WIDTH_SPREADS = np.array([0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6])
+# Besides 0, the powers of brightness by which widths may fall: a square root's, and a logarithm's.
+TAPERS = (0.5, 1.0)
 _SMOOTHING = np.exp(-((np.arange(-6, 7) / 2) ** 2) / 2)
 _SMOOTHING /= _SMOOTHING.sum()
 
@@ -53,13 +55,17 @@ def fit_levels(levels: Array, counts: Array, possible: Cells) -> list[tuple[Cell
     return [palette, steps] if -listed > counts.sum() / 10 else [palette]
 
 
+def can_have_widths(cells: Cells, pixels: int) -> bool:
+    return cells.whole and len(_SMOOTHING) < cells.last < min(MAX_TABLE, pixels / 16)
+
+
 def fit_widths(levels: Array, counts: Array, cells: Cells) -> tuple[Cells, float] | None:
     """Cells as uneven as the histogram's comb, and their log Occam factor; None if it has none.
 
     Tone curves and colour conversions send more of the original values to some levels than to the
     next. Each log count, less the smoothed ones, measures a log width with variance 1/count.
     """
-    if not len(_SMOOTHING) < cells.last < min(MAX_TABLE, counts.sum() / 16):
+    if not can_have_widths(cells, int(counts.sum())):
         return None
     seen = np.full(int(cells.last) + 1, 0.5)
     seen[cells.indices(levels[None])[0].astype(np.intp)] += counts
@@ -75,8 +81,19 @@ def fit_widths(levels: Array, counts: Array, cells: Cells) -> tuple[Cells, float
     best = int(gain.argmax())
     if gain[best] <= 0:
         return None
-    widths = np.maximum(np.rint(np.exp(logs[best]) / WIDTH_STEP), 1) * WIDTH_STEP
-    return replace(cells, widths=widths), float(log_occam[best]) - math.log(len(WIDTH_SPREADS))
+    uneven = _with_widths(cells, np.exp(logs[best]))
+    return uneven, float(log_occam[best]) - math.log(len(WIDTH_SPREADS))
+
+
+def tapered(cells: Cells, power: float) -> Cells:
+    """Cells that narrow towards the bright end. That evens out the residuals of linear light."""
+    brightness = np.arange(1, cells.last) / cells.last
+    before = 1 if cells.widths is None else cells.widths
+    return _with_widths(cells, before * (4 * brightness + 1 / 8) ** -power)
+
+
+def _with_widths(cells: Cells, widths: Array) -> Cells:
+    return replace(cells, widths=np.maximum(np.rint(widths / WIDTH_STEP), 1) * WIDTH_STEP)
 
 
 def fit_repeats(image: Array) -> tuple[tuple[int, int], float]:
