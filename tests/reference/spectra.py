@@ -35,7 +35,7 @@ def ring(shape, cosines=False):
 
 
 def binned(power, labels, f):
-    """Frequency, power and count for each label that is not negative, without the zero frequency."""
+    """Frequency, power and count for each label from 0 up, without the zero frequency."""
     labels = np.where(f == 0, -1, labels)
     groups = [labels == j for j in np.unique(labels[labels >= 0])]
     means = [[a[g].mean(dtype=float) for g in groups] for a in (f, power)]
