@@ -250,6 +250,12 @@ INLINE void sum_rows(const natim_rings *plan, int layout, const real *data, ptrd
         if (IS_FULL(layout) && p->grid == NATIM_HALF_PLANE && w % 2 == 0)
             line[w / 2] = s.a[x0 ? -x0 : w / 2];
         if (row == 0) sums[p->slots - 1] += line[0], line[0] = 0;
+        /* Small spectra come in batches, so the next one is likely to follow. */
+        for (size_t i = 0; columns <= NARROW && i < w * sizeof(real); i += 64) {
+            const size_t ahead = (p->height * stride - x0) * sizeof(real) + i;
+            __builtin_prefetch((const void *)((uintptr_t)s.a + ahead));
+            __builtin_prefetch((const void *)((uintptr_t)s.b + ahead));
+        }
         if (++y == per_plane) y = 0, z++;
         if (row + 1 < stop) s = locate(p, layout, data, stride, z, y);
 

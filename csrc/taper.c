@@ -47,12 +47,13 @@ static double pair(natim_rows strip, natim_rows pairs, double offset, const void
     return sum;
 }
 
-static void part(natim_rows pairs, natim_rows out, ptrdiff_t start, ptrdiff_t stop)
+static void part(natim_rows pairs, natim_rows out, void *line, ptrdiff_t start, ptrdiff_t stop)
 {
     const ptrdiff_t n = pairs.width / 2;
     const real half = 0.5;
     for (ptrdiff_t y = start; y < stop; y += 2) {
-        const real *z = NATIM_ROW(pairs, (y - start) / 2), *end = z + 2 * n;
+        const real *z = memcpy(line, NATIM_ROW(pairs, (y - start) / 2), 2 * n * sizeof(real));
+        const real *end = z + 2 * n;
         real *a = NATIM_ROW(out, y), *b = NATIM_ROW(out, MIN(y + 1, stop - 1));
         a[0] = z[0], b[0] = z[1], a[1] = b[1] = 0;
         ptrdiff_t k = 1;
@@ -71,12 +72,15 @@ static void part(natim_rows pairs, natim_rows out, ptrdiff_t start, ptrdiff_t st
     }
 }
 
-static void pair_for_dct(natim_rows strip, natim_rows pairs, double offset)
+static void pair_for_dct(natim_rows image, natim_rows pairs, double offset, const int64_t *rows,
+                         ptrdiff_t count)
 {
     const real level = (real)offset;
-    const ptrdiff_t n = strip.width;
-    for (ptrdiff_t y = 0; y < strip.height; y += 2) {
-        const real *a = NATIM_ROW(strip, y), *b = NATIM_ROW(strip, MIN(y + 1, strip.height - 1));
+    const ptrdiff_t n = image.width;
+    for (ptrdiff_t y = 0; y < count; y += 2) {
+        const ptrdiff_t twin = MIN(y + 1, count - 1);
+        const real *a = NATIM_ROW(image, rows ? rows[y] : y);
+        const real *b = NATIM_ROW(image, rows ? rows[twin] : twin);
         real *z = NATIM_ROW(pairs, y / 2);
         ptrdiff_t x = 0;
         for (; x + 2 * LANES <= n; x += 2 * LANES) {
@@ -102,23 +106,15 @@ static void pair_for_dct(natim_rows strip, natim_rows pairs, double offset)
     } while (0)
 #define ZERO_GAIN(turns) ((real)1.4142135623730951 * (turns)[0])
 
-INLINE ptrdiff_t reordered(ptrdiff_t i, ptrdiff_t n) { return i % 2 ? n - 1 - i / 2 : i / 2; }
-
-INLINE real *reordered_row(natim_rows out, ptrdiff_t row)
-{
-    if (out.depth == 1) return NATIM_ROW(out, reordered(row, out.height));
-    ptrdiff_t z = reordered(row / out.height, out.depth);
-    return NATIM_ROW(out, z * out.height + reordered(row % out.height, out.height));
-}
-
-static void part_for_dct(natim_rows pairs, natim_rows out, const void *turns, ptrdiff_t start,
-                         ptrdiff_t stop)
+static void part_for_dct(natim_rows pairs, natim_rows out, const void *turns, void *line,
+                         ptrdiff_t start, ptrdiff_t stop)
 {
     const ptrdiff_t n = pairs.width / 2;
     const real *cosine = turns, *sine = cosine + n / 2 + 1;
     for (ptrdiff_t y = start; y < stop; y += 2) {
-        const real *z = NATIM_ROW(pairs, (y - start) / 2), *end = z + 2 * n;
-        real *a = reordered_row(out, y), *b = reordered_row(out, MIN(y + 1, stop - 1));
+        const real *z = memcpy(line, NATIM_ROW(pairs, (y - start) / 2), 2 * n * sizeof(real));
+        const real *end = z + 2 * n;
+        real *a = NATIM_ROW(out, y), *b = NATIM_ROW(out, MIN(y + 1, stop - 1));
         a[0] = ZERO_GAIN(cosine) * z[0], b[0] = ZERO_GAIN(cosine) * z[1];
         if (n % 2) a[n] = b[n] = 0; /* completes the last complex column */
         ptrdiff_t k = 1;

@@ -18,13 +18,16 @@ typedef struct {
     /* Pairs the rows of (strip - offset) * down * along; returns the sum of strip - offset. */
     double (*pair)(natim_rows strip, natim_rows pairs, double offset, const void *down,
                    const void *along);
-    /* From the pairs' FFTs to each row's real FFT. */
-    void (*part)(natim_rows pairs, natim_rows out, ptrdiff_t start, ptrdiff_t stop);
-    /* Pairs the rows of strip - offset, in the order that a DCT needs. */
-    void (*pair_for_dct)(natim_rows strip, natim_rows pairs, double offset);
-    /* From the pairs' FFTs to each row's DCT. Rows and planes land in the order for their own. */
-    void (*part_for_dct)(natim_rows pairs, natim_rows out, const void *turns, ptrdiff_t start,
-                         ptrdiff_t stop);
+    /* From the pairs' FFTs to each row's real FFT. A pair may lie in its own two rows of `out`;
+     * `line` is scratch for one. */
+    void (*part)(natim_rows pairs, natim_rows out, void *line, ptrdiff_t start, ptrdiff_t stop);
+    /* Pairs `count` rows of image - offset, each in the order that its DCT needs. `rows` lists them,
+     * or is NULL for the first ones. */
+    void (*pair_for_dct)(natim_rows image, natim_rows pairs, double offset, const int64_t *rows,
+                         ptrdiff_t count);
+    /* The same as `part`, to each row's DCT. */
+    void (*part_for_dct)(natim_rows pairs, natim_rows out, const void *turns, void *line,
+                         ptrdiff_t start, ptrdiff_t stop);
     /* From the FFTs down a plane's complex columns to their DCTs, for k from `start` to `stop`. */
     void (*turn)(natim_rows plane, const void *turns, ptrdiff_t start, ptrdiff_t stop);
     /* image -= scale * down * along. */

@@ -59,12 +59,12 @@ def _plain_slope(image):
 
 
 def _powerbox(image):
-    """On the smaller inputs only: it takes many seconds on the larger."""
-    if image.ndim > 2 or image.size > 2048**2:
+    """It has no batches, and takes many seconds on the largest input."""
+    if image.ndim > 2 or image.size > 4096**2:
         return []
     import powerbox
 
-    warnings.filterwarnings("ignore", module="powerbox")
+    warnings.filterwarnings("ignore", "In the future, bins")
     floats = _floats(image)
     return [Rival("powerbox", lambda: powerbox.get_power(floats, image.shape), _target(image, 8))]
 

@@ -6,6 +6,7 @@ A stack's rows are contiguous and evenly spaced. `rows` is a slice of each image
 import numpy as np
 
 from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int64_t
 
 from natim._kernels.core cimport Array, view, view_rows
 from natim._kernels.rows cimport item, natim_rows
@@ -13,9 +14,10 @@ from natim._kernels.rows cimport item, natim_rows
 cdef extern from "taper.h" nogil:
     ctypedef struct natim_taper_kernels:
         double (*pair)(natim_rows, natim_rows, double, const void *, const void *) noexcept nogil
-        void (*part)(natim_rows, natim_rows, ptrdiff_t, ptrdiff_t) noexcept nogil
-        void (*pair_for_dct)(natim_rows, natim_rows, double) noexcept nogil
-        void (*part_for_dct)(natim_rows, natim_rows, const void *, ptrdiff_t, ptrdiff_t) noexcept nogil
+        void (*part)(natim_rows, natim_rows, void *, ptrdiff_t, ptrdiff_t) noexcept nogil
+        void (*pair_for_dct)(natim_rows, natim_rows, double, const int64_t *, ptrdiff_t) noexcept nogil
+        void (*part_for_dct)(natim_rows, natim_rows, const void *, void *,
+                             ptrdiff_t, ptrdiff_t) noexcept nogil
         void (*turn)(natim_rows, const void *, ptrdiff_t, ptrdiff_t) noexcept nogil
         void (*subtract)(natim_rows, double, const void *, const void *,
                          ptrdiff_t, ptrdiff_t) noexcept nogil
@@ -27,31 +29,41 @@ cdef extern from "taper.h" nogil:
 
 
 def pair(strip, pairs, offset, down, along):
-    """Each strip's sum less its offset. Without a window, pairs for a DCT and gives zeros."""
     cdef Array a = view_rows(strip), z = view_rows(pairs), d = view(down), w = view(along)
     cdef double *level = <double *>view(offset).data
     cdef ptrdiff_t i
-    result = np.zeros(a.shape[0])
+    result = np.empty(a.shape[0])
     cdef double *r = <double *>view(result).data
     with nogil:
         for i in range(a.shape[0]):
-            if d.data:
-                r[i] = natim_taper(a.variant).pair(item(&a, i), item(&z, i), level[i], d.data, w.data)
-            else:
-                natim_taper(a.variant).pair_for_dct(item(&a, i), item(&z, i), level[i])
+            r[i] = natim_taper(a.variant).pair(item(&a, i), item(&z, i), level[i], d.data, w.data)
     return result
+
+
+def pair_for_dct(stack, pairs, offset, order):
+    """Of the rows listed in `order`, or of all if it is None."""
+    cdef Array a = view_rows(stack), z = view_rows(pairs), rows = view(order)
+    cdef double *level = <double *>view(offset).data
+    cdef ptrdiff_t i, count = rows.size if rows.data else a.shape[1]
+    with nogil:
+        for i in range(a.shape[0]):
+            natim_taper(a.variant).pair_for_dct(
+                item(&a, i), item(&z, i), level[i], <int64_t *>rows.data, count)
 
 
 def part(pairs, out, turns, rows):
     """The rows' real FFTs or, with `turns`, their DCTs."""
     cdef Array z = view_rows(pairs), o = view_rows(out), t = view(turns)
     cdef ptrdiff_t i, start = rows.start, stop = rows.stop
+    scratch = np.empty(2 * z.shape[2])
+    cdef void *line = view(scratch).data
     with nogil:
         for i in range(z.shape[0]):
             if t.data:
-                natim_taper(z.variant).part_for_dct(item(&z, i), item(&o, i), t.data, start, stop)
+                natim_taper(z.variant).part_for_dct(
+                    item(&z, i), item(&o, i), t.data, line, start, stop)
             else:
-                natim_taper(z.variant).part(item(&z, i), item(&o, i), start, stop)
+                natim_taper(z.variant).part(item(&z, i), item(&o, i), line, start, stop)
 
 
 def turn(stack, turns, rows):

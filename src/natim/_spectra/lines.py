@@ -21,6 +21,8 @@ class Design:
     weights: Array  # the fall of the line is the sum of log powers times these
     bias: Array  # of the log of a ring's mean power, in Gaussian noise
     variance: Array  # of the same
+    fall_variance: float
+    spread: float  # the root of the sum of the squared weights
 
 
 def design(frequency: Array, degrees: Array, rings: slice) -> Design:
@@ -31,7 +33,10 @@ def design(frequency: Array, degrees: Array, rings: slice) -> Design:
     # The trigamma function to 0.1%, at a hundredth of SciPy's cost.
     y = 1 / (half + 1)
     variance = half**-2 + y * (1 + y * (1 / 2 + y * (1 / 6 - y * y / 30)))
-    return Design(rings, x, float(x.mean()), offsets / -np.sum(offsets**2), bias, variance)
+    spread = float(np.sum(offsets**2)) ** -0.5
+    weights = offsets * -(spread**2)
+    fall_variance = float(np.sum(weights**2 * variance))
+    return Design(rings, x, float(x.mean()), weights, bias, variance, fall_variance, spread)
 
 
 def dot(rows: Array, weights: Array) -> Array:

@@ -211,11 +211,11 @@ def _check_band(band: estimator.Band | None) -> estimator.Band:
     return low, high
 
 
-def _regress(fit: lines.Design, logs: Array) -> tuple[Array, ...]:
+def _regress(fit: lines.Design, logs: Array) -> tuple[Array, Array, PerImage, Array]:
     logs = logs - fit.bias
     beta = lines.dot(logs, fit.weights)
     intercept = logs.sum(axis=1) / logs.shape[1] + beta * fit.middle
-    return beta, intercept, lines.dot(fit.weights**2, fit.variance), np.zeros(len(logs))
+    return beta, intercept, fit.fall_variance, np.zeros(len(logs))
 
 
 def _maximise(
@@ -256,5 +256,5 @@ def _white(sums: Array, count: Array, floor_shape: Array) -> Array:
 
 def _correlation(fit: lines.Design, logs: Array) -> Array:
     logs = logs - logs.sum(axis=1, keepdims=True) / logs.shape[1]
-    scale = np.sqrt(lines.dot(logs, logs) * lines.dot(fit.weights, fit.weights))
-    return -lines.dot(logs, fit.weights) / np.maximum(scale, 1e-300)
+    scale = np.sqrt(lines.dot(logs, logs))
+    return lines.dot(logs, fit.weights) / (-fit.spread * scale - 1e-300)

@@ -15,14 +15,7 @@ from natim._spectra.rings import Shape, Spacing, over_rows
 from natim._spectra.windows import INTERIOR, Window, WindowName, make_window, profile
 
 _ZERO = (slice(None), 0, 0, 0)  # each spectrum's zero frequency
-_STRIP_BYTES = 2**20  # stays in cache from the window to the end of its rows' FFTs
-
-
-def _buffer(stack: Array, columns: int) -> Array:
-    """Complex room for a stack. In a column FFT, rows a power of two apart evict each other."""
-    dtype = np.dtype(np.complex64 if working_dtype(stack.dtype) == np.float32 else np.complex128)
-    padding = 64 // dtype.itemsize if columns * dtype.itemsize % 1024 == 0 else 0
-    return np.empty((*stack.shape[:-1], columns + padding), dtype)[..., :columns]
+_STRIP_BYTES = 2**19  # stays in cache from the window to the end of its rows' FFTs
 
 
 def rows_of(stack: Array) -> tuple[int, int]:
@@ -34,35 +27,35 @@ def typical(rows: Array) -> Array:
 
     The median of three pixels is exact for a constant image, and is never a lone hot pixel.
     """
-    down, along = (slice(n // 4, None, n // 4) for n in rows.shape[1:])
-    three = rows[:, down, along].diagonal(0, 1, 2)[:, :3].astype(np.float64)
-    three.sort()
-    return three[:, 1].copy()
+    count, down, along = len(rows), rows.shape[1] // 4, rows.shape[2] // 4
+    if count == 1:
+        return np.array(sorted(float(rows[0, i * down, i * along]) for i in (1, 2, 3))[1:2])
+    a, b, c = (rows[:, i * down, i * along].astype(np.float64) for i in (1, 2, 3))
+    return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
 
 
-def _along_rows(
-    stack: Array, out: Array, window: Window | None, threads: int
-) -> tuple[Array, Array]:
-    """Each row's real FFT under a window, or else its DCT, less an offset for each image.
+class _Rows:
+    """A stack's rows, and the one array in which they become its transform."""
 
-    Returns the offsets and, with a window, the sums of the images less them.
-    """
-    dtype, (height, width) = working_dtype(stack.dtype), rows_of(stack)
-    rows = stack.reshape(len(stack), height, width)
-    offset = typical(rows)
-    ready = rows.dtype == dtype and rows.flags.aligned and rows.strides[-1] == dtype.itemsize
-    turns = None if window else _turns(width, dtype)
+    def __init__(self, stack: Array, columns: int) -> None:
+        self.dtype, (height, width) = working_dtype(stack.dtype), rows_of(stack)
+        count, size = len(stack), self.dtype.itemsize
+        self.pixels = rows = stack.reshape(count, height, width)
+        self.ready = rows.dtype == self.dtype and rows.flags.aligned and rows.strides[-1] == size
+        self.offset = typical(rows)
+        self.strips = blocks(height, width * size, _STRIP_BYTES, 8)
+        # Rows a power of two apart would evict each other in an FFT.
+        stride = columns + (32 // size if columns * size % 256 == 0 else 0)
+        kind = np.complex64 if size == 4 else np.complex128
+        self.room = np.empty((count, (height + 1) // 2, 2 * stride), kind)
+        out = self.room.reshape(count, -1, stride)[:, :height, :columns]
+        self.out = out.reshape(*stack.shape[:-1], columns)
 
-    def job(part: slice) -> Array:
-        strip = rows[:, part] if ready else contiguous(rows[:, part], dtype)
-        pairs = np.empty((len(strip), (strip.shape[1] + 1) // 2, width), out.dtype)
-        gains = (window.down[part], window.along) if window else (None, None)
-        total = taper.pair(strip, pairs, offset, *gains)
-        taper.part(_fft.along("fft", pairs, None, -1), out, turns, part)
-        return total
+    def pairs(self, part: slice) -> Array:
+        return self.room[:, part.start // 2 : (part.stop + 1) // 2, : self.pixels.shape[-1]]
 
-    strips = blocks(height, width * dtype.itemsize, _STRIP_BYTES, 8)
-    return offset, functools.reduce(np.add, run(job, strips, threads))
+    def transform(self, pairs: Array, turns: Array | None, part: slice) -> None:
+        taper.part(_fft.along("fft", pairs, None, -1), self.out, turns, part)
 
 
 def unitary_window(name: WindowName, shape: Shape, dtype: np.dtype[Any]) -> Window:
@@ -73,8 +66,16 @@ def fourier(stack: Array, name: WindowName, threads: int) -> Array:
     """The unitary real FFT under a window. The mean stays at the zero frequency alone."""
     shape, size = stack.shape[1:], stack[0].size
     window = unitary_window(name, shape, stack.dtype)
-    spectra = _buffer(stack, shape[-1] // 2 + 1)
-    offset, total = _along_rows(stack, spectra, window, threads)
+    rows = _Rows(stack, shape[-1] // 2 + 1)
+
+    def along_rows(part: slice) -> Array:
+        strip, pairs = rows.pixels[:, part], rows.pairs(part)
+        strip = strip if rows.ready else contiguous(strip, rows.dtype)
+        total = taper.pair(strip, pairs, rows.offset, window.down[part], window.along)
+        rows.transform(pairs, None, part)
+        return total
+
+    total, spectra = functools.reduce(np.add, run(along_rows, rows.strips, threads)), rows.out
     # The rest of the mean is known only now, and has the window's own spectrum.
     excess, touched = total / size, spectra[..., : len(window.along_spectrum)]
     job = functools.partial(taper.subtract, touched, excess, window.down, window.along_spectrum)
@@ -83,7 +84,7 @@ def fourier(stack: Array, name: WindowName, threads: int) -> Array:
         spectra = _fft.along("fft", spectra, None, axis, threads)
     if name is not None:
         spectra[window.low] *= window.low_gain
-    spectra[_ZERO[: stack.ndim]] = (offset + excess) * math.sqrt(size)
+    spectra[_ZERO[: stack.ndim]] = (rows.offset + excess) * math.sqrt(size)
     return spectra
 
 
@@ -93,14 +94,32 @@ def _turns(length: int, dtype: np.dtype[Any]) -> Array:
     return (np.array([np.cos(angle), np.sin(angle)]) / math.sqrt(2 * length)).astype(dtype)
 
 
+@cached
+def _row_order(sides: Shape) -> Array:
+    """Along each axis but the last, the even places and then the odd ones reversed."""
+    axes = [np.concatenate([np.arange(0, n, 2), np.arange(1, n, 2)[::-1]]) for n in sides]
+    return np.ravel_multi_index(np.ix_(*axes), sides).astype(np.int64).ravel()
+
+
 def cosines(stack: Array, threads: int) -> Array:
     """The orthonormal DCT, with 0 for the mean.
 
     It sees the image mirrored at its edges: no jump leaks, but a kink does.
     """
-    dtype, width = working_dtype(stack.dtype), stack.shape[-1]
-    out = _buffer(stack, (width + 1) // 2)
-    _along_rows(stack, out, None, threads)
+    width = stack.shape[-1]
+    rows = _Rows(stack, (width + 1) // 2)
+    out, dtype, order = rows.out, rows.dtype, _row_order(stack.shape[1:-1])
+
+    def along_rows(part: slice) -> None:
+        pairs = rows.pairs(part)
+        if rows.ready:
+            taper.pair_for_dct(rows.pixels, pairs, rows.offset, order[part])
+        else:
+            strip = contiguous(rows.pixels[:, order[part]], dtype)
+            taper.pair_for_dct(strip, pairs, rows.offset, None)
+        rows.transform(pairs, _turns(width, dtype), part)
+
+    run(along_rows, rows.strips, threads)
     for axis in range(1, stack.ndim - 1):
         out, length = _fft.along("fft", out, None, axis, threads), stack.shape[axis]
         job = functools.partial(taper.turn, out.swapaxes(axis, -2), _turns(length, dtype))
