@@ -10,6 +10,7 @@ enum { SIDE = 8, BANDS = 64, RIM = SIDE - 1 };
 static const real C1 = 0.49039264020161522, C2 = 0.46193976625564337, C3 = 0.41573480615127262,
                   C4 = 0.35355339059327379, C5 = 0.27778511650980114, C6 = 0.19134171618254492,
                   C7 = 0.097545161008064166;
+static const real LEAST_SCALE = 0.03125;
 /* A block's estimate is best at its centre. */
 static const real WINDOW[SIDE] = {0.625, 0.8125, 0.9375, 1, 1, 0.9375, 0.8125, 0.625};
 
@@ -55,9 +56,12 @@ INLINE void add_inverse(const vreal *c, const vreal *weight, vreal *x, ptrdiff_t
 
 /* Shrink the block whose transformed columns start at `noisy`, and add it to `sums`. */
 INLINE void block(const vreal *noisy, const vreal *pilot, int wiener, const vreal *variance,
-                  vreal *sums, vreal *weights)
+                  real growth, vreal *sums, vreal *weights)
 {
-    vreal kept[BANDS], spread = splat(0), one = splat(1), weight[4];
+    vreal kept[BANDS], spread = splat(0), one = splat(1), weight[4], mean = noisy[0];
+    for (int i = 1; i < SIDE; i++) mean += noisy[i * SIDE];
+    vreal scale = one + growth * (C4 / SIDE) * mean;
+    vreal unit = one / choose(scale > LEAST_SCALE, scale, splat(LEAST_SCALE));
 #pragma GCC unroll 8
     for (int u = 0; u < SIDE; u++) {
         vreal c[SIDE], p[SIDE], row = splat(0);
@@ -66,7 +70,7 @@ INLINE void block(const vreal *noisy, const vreal *pilot, int wiener, const vrea
 #pragma GCC unroll 8
         for (int v = 0; v < SIDE; v++) {
             int band = u * SIDE + v;
-            vreal power = p[v] * p[v];
+            vreal power = p[v] * p[v] * unit;
             if (band == 0) {
                 kept[0] = wiener ? c[0] : p[0];
                 row += one;
@@ -92,7 +96,7 @@ INLINE void block(const vreal *noisy, const vreal *pilot, int wiener, const vrea
 }
 
 typedef struct {
-    ptrdiff_t image, top, left; /* `image` is an offset in pixels */
+    ptrdiff_t top, left;
 } place;
 
 INLINE ptrdiff_t mirror(ptrdiff_t i, ptrdiff_t length)
@@ -107,8 +111,7 @@ static void gather(const natim_shrink_job *job, const real *source, const place 
 {
     ptrdiff_t span = job->tile_width + 2 * RIM, width = job->width;
     for (int lane = 0; lane < LANES; lane++) {
-        const real *in = source + at[lane].image;
-        in += mirror(at[lane].top + y - RIM, job->height) * width;
+        const real *in = source + mirror(at[lane].top + y - RIM, job->height) * width;
         ptrdiff_t left = at[lane].left - RIM, x = 0, inside = MIN(span, width - left);
         for (; x < -left; x++) row[x][lane] = in[mirror(left + x, width)];
         for (; x < inside; x++) row[x][lane] = in[left + x];
@@ -122,7 +125,7 @@ static void scatter(const natim_shrink_job *job, const place *at, int lanes, ptr
     for (ptrdiff_t x = 0; x < job->tile_width; x++) row[x] /= weights[x];
     for (int lane = 0; lane < lanes; lane++) {
         if (at[lane].top + y >= job->height) continue;
-        real *out = (real *)job->out + at[lane].image + (at[lane].top + y) * job->width;
+        real *out = (real *)job->out + (at[lane].top + y) * job->width;
         ptrdiff_t left = at[lane].left, count = MIN(job->tile_width, job->width - left);
         for (ptrdiff_t x = 0; x < count; x++) out[left + x] = row[x][lane];
     }
@@ -138,6 +141,7 @@ INLINE void restore_tiles(const natim_shrink_job *job, int wiener, const place *
     vreal *sums = pilot_columns + SIDE * span, *row_weights = sums + SIDE * span, window[4];
     for (int i = 0; i < 4; i++) window[i] = splat(WINDOW[i]);
     int step = job->step;
+    real growth = job->growth;
     for (ptrdiff_t y = 0; y < rows; y++) {
         gather(job, job->noisy, at, y, noisy + y * span);
         if (wiener) gather(job, job->pilot, at, y, pilot + y * span);
@@ -151,7 +155,7 @@ INLINE void restore_tiles(const natim_shrink_job *job, int wiener, const place *
             }
             memset(sums, 0, (SIDE + 1) * span * sizeof(vreal));
             for (ptrdiff_t x = (job->column + RIM) % step; x < span - RIM; x += step)
-                block(noisy_columns + x * SIDE, pilot_columns + x * SIDE, wiener, variance,
+                block(noisy_columns + x * SIDE, pilot_columns + x * SIDE, wiener, variance, growth,
                       sums + x * SIDE, row_weights + x);
             for (ptrdiff_t x = RIM; x < span - RIM; x++) {
                 add_inverse(sums + x * SIDE, window, out + start + x, span);
@@ -166,18 +170,15 @@ INLINE void restore_tiles(const natim_shrink_job *job, int wiener, const place *
 static void tiles(const natim_shrink_job *job, ptrdiff_t first, ptrdiff_t last, void *scratch)
 {
     vreal *aligned = (vreal *)((char *)scratch + (-(uintptr_t)scratch & (VECTOR_BYTES - 1)));
-    ptrdiff_t down = (job->height + job->tile_height - 1) / job->tile_height;
     ptrdiff_t across = (job->width + job->tile_width - 1) / job->tile_width;
+    vreal variance[BANDS];
+    for (int band = 0; band < BANDS; band++)
+        variance[band] = splat(((const real *)job->variance)[band]);
     for (; first < last; first += LANES) {
         place at[LANES];
-        vreal variance[BANDS];
         for (int lane = 0; lane < LANES; lane++) {
-            ptrdiff_t tile = MIN(first + lane, last - 1), image = tile / (down * across);
-            at[lane] = (place){image * job->height * job->width,
-                               tile / across % down * job->tile_height,
-                               tile % across * job->tile_width};
-            for (int band = 0; band < BANDS; band++)
-                variance[band][lane] = ((const real *)job->variance)[image * BANDS + band];
+            ptrdiff_t tile = MIN(first + lane, last - 1);
+            at[lane] = (place){tile / across * job->tile_height, tile % across * job->tile_width};
         }
         int lanes = (int)MIN(LANES, last - first);
         if (job->pilot) restore_tiles(job, 1, at, lanes, variance, aligned);

@@ -4,15 +4,16 @@
 
 #include "dispatch.h"
 
-/* Images are cut into tiles, numbered by image, row and column, and each vector lane takes one.
+/* The image is cut into tiles, numbered by row and column, and each vector lane takes one.
  * Runs of tiles are cheapest in multiples of this. */
 enum { NATIM_SHRINK_GROUP = 8 };
 
 typedef struct {
-    const void *noisy;    /* (count, height, width) */
+    const void *noisy;    /* (height, width) */
     const void *pilot;    /* like `noisy`: an earlier estimate for Wiener gains, or NULL */
-    const void *variance; /* (count, 64): each band's noise, or with no pilot its threshold^2 */
+    const void *variance; /* (8, 8): each band's noise, or with no pilot its threshold^2 */
     void *out;            /* like `noisy`, and apart from it and from `pilot` */
+    double growth;        /* variances are scaled by 1 + growth * the mean of the noisy block */
     ptrdiff_t height, width;
     ptrdiff_t tile_height, tile_width; /* multiples of `step` */
     int step, row, column; /* use the blocks that start at (row, column) modulo step: 1, 2 or 4 */

@@ -22,10 +22,10 @@ def test_shrink_equals_block_by_block_shrinkage(isa, shape, dtype, step, wiener,
     noisy, pilot = rng.standard_normal((2, *shape)).astype(dtype)
     variance, grid = rng.uniform(0.5, 3, (8, 8)), (step, *map(int, rng.integers(step, size=2)))
     pilot = pilot if wiener else None
-    error = abs(
-        shrink(noisy, variance, pilot, grid) - reference.shrink(noisy, variance, pilot, grid)
-    )
-    assert error.max() < 200 * np.finfo(dtype).eps
+    growth = rng.uniform(0, 8)
+    expected = reference.shrink(noisy, variance, pilot, grid, growth)
+    error = shrink(noisy, variance, pilot, grid, growth=growth) - expected
+    assert abs(error).max() < 200 * np.finfo(dtype).eps
 
 
 @pytest.mark.parametrize(("shape", "step"), [((9, 11), 1), ((150, 139), 4)])

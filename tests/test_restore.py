@@ -70,6 +70,30 @@ def test_a_gaussian_field_loses_nothing_to_the_default(m, noise):
     assert found[0] > found[1] - 0.1
 
 
+def test_photon_noise_is_followed():
+    photo = skimage.data.camera()[50:306, 150:406] + 10.0
+    data = 4.0 * np.random.default_rng(0).poisson(photo / 4)
+    result = natim.denoise(data)
+    assert result.noise == pytest.approx((data - photo).std(), rel=0.1)
+    uniform = natim.denoise(data, noise=result.noise)
+    assert psnr(result.image, photo) > psnr(uniform.image, photo) + 0.5
+
+
+def test_one_blazing_pixel_spoils_nothing():
+    photo = PHOTO.copy()
+    photo[50, 60] = 1e6
+    assert psnr(natim.denoise(noisy(photo, 20)).image, photo) > 27
+
+
+@pytest.mark.parametrize("job", ["blur", "streak"])
+def test_understated_noise_is_not_amplified(job):
+    data, options = JOBS[job]
+    result = natim.restore(data, noise=0, **options)
+    assert result.noise == pytest.approx(2, rel=0.15)
+    assert psnr(result.image) > 26
+    assert natim.restore(data, noise=1.9, **options).noise == 1.9
+
+
 def test_faint_stars_come_out_of_the_noise():
     rng, sky = np.random.default_rng(0), np.zeros((160, 160))
     sky[tuple(rng.integers(160, size=(2, 12)))] = rng.uniform(100, 1000, 12)

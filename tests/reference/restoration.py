@@ -9,7 +9,7 @@ import scipy.ndimage
 WINDOW = np.array([10, 13, 15, 16, 16, 15, 13, 10]) / 16
 
 
-def shrink(noisy, variance, pilot, grid):
+def shrink(noisy, variance, pilot, grid, growth=0.0):
     """Shrink each 8×8 block's cosines, and average the blocks."""
     step, row, column = grid
     height, width = noisy.shape
@@ -20,6 +20,7 @@ def shrink(noisy, variance, pilot, grid):
     for top, left in itertools.product(tops, range((column + 7) % step, width + 7, step)):
         block = np.s_[top : top + 8, left : left + 8]
         power = scipy.fft.dctn(guide[block], norm="ortho") ** 2
+        power /= max(1 + growth * padded[block].mean(), 1 / 32)
         gain = 1.0 * (power > variance) if pilot is None else power / (power + variance)
         gain[0, 0] = 1
         kept = scipy.fft.idctn(gain * scipy.fft.dctn(padded[block], norm="ortho"), norm="ortho")

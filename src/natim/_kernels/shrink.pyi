@@ -6,6 +6,7 @@ def tiles(
     noisy: Array,
     pilot: Array | None,
     variance: Array,
+    growth: float,
     out: Array,
     tile_shape: tuple[int, int],
     grid: tuple[int, int, int],

@@ -8,6 +8,7 @@ cdef extern from "shrink.h" nogil:
         const void *pilot
         const void *variance
         void *out
+        double growth
         Py_ssize_t height, width, tile_height, tile_width
         int step, row, column
 
@@ -22,12 +23,12 @@ import numpy as np
 GROUP = NATIM_SHRINK_GROUP
 
 
-def tiles(noisy, pilot, variance, out, tile_shape, grid, Py_ssize_t first, Py_ssize_t last):
+def tiles(noisy, pilot, variance, growth, out, tile_shape, grid, Py_ssize_t first, Py_ssize_t last):
     cdef Array a = view(noisy)
     cdef natim_shrink_job job
     job.noisy, job.pilot = a.data, view(pilot).data
     job.variance, job.out = view(variance).data, view(out).data
-    job.height, job.width = a.shape[1], a.shape[2]
+    job.height, job.width, job.growth = a.shape[0], a.shape[1], growth
     job.tile_height, job.tile_width = tile_shape
     job.step, job.row, job.column = grid
     scratch = np.empty(natim_shrink_scratch(&job), np.uint8)

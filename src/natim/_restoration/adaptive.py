@@ -22,8 +22,9 @@ _DEBLUR = (20.0, 3.3), (1.5, 3.0)
 # Thresholds that fall, in deviations of the law's middle band.
 _FILL = np.geomspace(4, 0.6, 12)
 _OVERSHOOT = 1.5
-# A coarser scale is shrunk only where noise holds this share of the law's variance.
-_NOISY_SCALE = 0.01
+# A coarser scale is shrunk only where noise holds this share of the law's variance, over the
+# kurtosis.
+_NOISY_SCALE = 0.08
 
 
 def restore(
@@ -31,31 +32,34 @@ def restore(
 ) -> tuple[Array, Law]:
     """Improve on `plain`, the Gaussian estimate. If `infer`, the law gets a new noise level."""
     frame, law = fitted.frame, fitted.law
-    weight = _heavy_tails(frame.crop(plain), valid)
-    if weight == 0:
+    kurtosis = _kurtosis(frame.crop(plain), valid)
+    if kurtosis < 3.05:
         return plain, law
+    # The more Gaussian the image, the more of the Gaussian estimate is kept.
+    weight, growth = 1 - (3 / kurtosis) ** 3, 0.0
     # Strong blur lays the noise bare, and then the evidence measures it best.
-    mild = fitted.tally.passed.min() > 0.01
+    mild = fitted.tally.is_mild
     if infer and mild and (quiet := quiet_noise(data, valid)) is not None:
-        noise = max(law.noise + weight * (quiet - law.noise), 1e-7)
-        law = fitted.tally.best_law((noise, noise))
+        noise = max(law.noise + weight * (quiet.deviation - law.noise), frame.eps)
+        law, growth = fitted.tally.best_law((noise, noise)), quiet.growth
+    levels = _noisy_levels(frame, law, kurtosis)
     spectrum: Array | None = fitted.spectrum
     if valid is not None and mild:
         data, spectrum = _fill(frame, law, fitted), None
     if frame.psf is None:
-        estimate = _denoise(frame, law, data, spectrum)
+        estimate = _denoise(frame, law.noise, growth, data, spectrum, levels)
     elif spectrum is None:
-        estimate = _deblur(frame, law, frame.forward(data), None)
+        estimate = _deblur(frame, law, frame.forward(data), None, levels)
     else:
-        estimate = _deblur(frame, law, spectrum, None if valid is None else fitted.missing)
+        estimate = _deblur(frame, law, spectrum, None if valid is None else fitted.missing, levels)
     estimate -= plain
     estimate *= weight
     estimate += plain
     return estimate, law
 
 
-def _heavy_tails(image: Array, valid: Array | None) -> float:
-    """How far to move from the Gaussian estimate: not at all if its steps are Gaussian."""
+def _kurtosis(image: Array, valid: Array | None) -> float:
+    """Of the steps between valid neighbours: 3 if the image is Gaussian."""
     ratios = []
     for pixels, use in ((image, valid), (image.T, None if valid is None else valid.T)):
         steps = pixels[1:] - pixels[:-1]
@@ -68,27 +72,39 @@ def _heavy_tails(image: Array, valid: Array | None) -> float:
         second = float(steps.sum())
         steps /= second or 1
         ratios.append(count * float(np.einsum("ij,ij->i", steps, steps).sum()))
-    kurtosis = sum(ratios) / 2
-    return 0.0 if kurtosis < 3.05 else 0.97 * (1 - (3 / kurtosis) ** 3)
+    return sum(ratios) / 2
 
 
 def _two_passes(
-    noisy: Array, variance: Array | float, tuning: tuple[float, float], turn: int, threads: int
+    noisy: Array,
+    variance: Array | float,
+    tuning: tuple[float, float],
+    threads: int,
+    turn: int = 0,
+    growth: float = 0.0,
 ) -> Array:
     threshold, scale = tuning
-    pilot = shrink(noisy, threshold**2 * variance, None, (2, 0, turn), threads)
-    return shrink(noisy, scale * variance, pilot, (2, 1, 1 - turn), threads)
+    pilot = shrink(noisy, threshold**2 * variance, None, (2, 0, turn), threads, growth)
+    return shrink(noisy, scale * variance, pilot, (2, 1, 1 - turn), threads, growth)
 
 
-def _denoise(frame: Frame, law: Law, noisy: Array, spectrum: Array | None) -> Array:
-    if law.noise < 1e-3 * math.exp(law.log_c) * math.pi**-law.m:
+def _denoise(
+    frame: Frame,
+    noise: float,
+    growth: float,
+    noisy: Array,
+    spectrum: Array | None,
+    levels: list[int],
+) -> Array:
+    if noise < 4 * frame.eps:
         return noisy.copy()
-    estimate = _two_passes(noisy, law.noise**2, _DENOISE, 0, frame.threads)
-    coarse = dict.fromkeys(_noisy_levels(frame, law), law.noise**2)
-    return _coarser(frame, estimate, noisy, spectrum, coarse)
+    estimate = _two_passes(noisy, noise**2, _DENOISE, frame.threads, growth=growth)
+    return _coarser(frame, estimate, noisy, spectrum, dict.fromkeys(levels, noise**2), growth)
 
 
-def _deblur(frame: Frame, law: Law, spectrum: Array, missing: Array | None) -> Array:
+def _deblur(
+    frame: Frame, law: Law, spectrum: Array, missing: Array | None, levels: list[int]
+) -> Array:
     assert frame.transfer is not None
     estimate = None
     for turn, (factor, threshold) in enumerate(_DEBLUR):
@@ -111,27 +127,35 @@ def _deblur(frame: Frame, law: Law, spectrum: Array, missing: Array | None) -> A
         noisy = frame.inverse(gain if known is None else np.add(gain, known, out=gain))
         del gain, known, residual
         bands = band_variances(frame.axes, noise)
-        levels = [] if turn else _noisy_levels(frame, law)
-        coarse = {level: band_variances(frame.axes, noise, level) for level in levels}
+        coarse = {level: band_variances(frame.axes, noise, level) for level in levels if turn == 0}
         del noise
-        estimate = _two_passes(noisy, bands, (threshold, 1.0), turn, frame.threads)
-        estimate = _coarser(frame, estimate, noisy, None, coarse)
+        estimate = _two_passes(noisy, bands, (threshold, 1.0), frame.threads, turn)
+        estimate = _coarser(frame, estimate, noisy, None, coarse, 0.0)
         del noisy
     assert estimate is not None
     return estimate
 
 
-def _noisy_levels(frame: Frame, law: Law) -> list[int]:
-    """The halvings of the image at which noise still matters."""
+def _noisy_levels(frame: Frame, law: Law, kurtosis: float) -> list[int]:
+    """The halvings of the image at which noise still matters.
+
+    A few bright features raise the law far above the rest of the image, as they do the kurtosis.
+    """
+    least = _NOISY_SCALE / kurtosis * math.exp(2 * law.log_c)
     return [
         level
         for level in range(1, (min(frame.size) // (3 * SIDE)).bit_length())
-        if law.noise**2 > _NOISY_SCALE * math.exp(2 * law.log_c) * (2**level / 1.5) ** (2 * law.m)
+        if kurtosis > 100 or law.noise**2 > least * (2**level / 1.5) ** (2 * law.m)
     ]
 
 
 def _coarser(
-    frame: Frame, estimate: Array, noisy: Array, cosines: Array | None, noise: Mapping[int, Any]
+    frame: Frame,
+    estimate: Array,
+    noisy: Array,
+    cosines: Array | None,
+    noise: Mapping[int, Any],
+    growth: float,
 ) -> Array:
     """Redo the low frequencies at halved sizes, where a block sees more of the image.
 
@@ -145,7 +169,7 @@ def _coarser(
     for level, variance in noise.items():
         corner = tuple(slice(side >> level) for side in frame.size)
         small = _fft.idct(cosines[corner], frame.threads)
-        small = _two_passes(small, variance, _DENOISE, 0, frame.threads)
+        small = _two_passes(small, variance, _DENOISE, frame.threads, growth=growth / 2**level)
         y, x = (np.linspace(0, 1 / 0.55, side, dtype=small.dtype) ** 2 for side in small.shape)
         change = _fft.dct(small, frame.threads, overwrite=True) - merged[corner]
         change *= np.clip(1.5 - np.sqrt(y[:, None] + x), 0, 1)

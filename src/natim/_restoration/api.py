@@ -41,7 +41,8 @@ def restore(
         True where a pixel is to be used. The others may hold anything, NaN included.
     noise : float or array_like, optional
         The noise's standard deviation in the image's units, or one for each image and channel.
-        Inferred by default. With 0 and no `psf`, valid pixels come back as they are.
+        Inferred by default. With 0 and no `psf`, valid pixels come back as they are. It is
+        raised only if the data hold clearly more at frequencies that `psf` blocks.
     prior : {"adaptive", "power_law"}
         The adaptive prior keeps edges and restores better. The power law is Gaussian: it is
         faster, and gives the evidence, error bars and posterior samples.
@@ -92,7 +93,7 @@ def restore(
             np.copyto(
                 out[i], images.raw[i], where=True if images.valid is None else images.valid[i]
             )
-    noises = [p.noise if level is None else level for p, level in zip(planes, levels, strict=True)]
+    noises = [_reported(plane, level) for plane, level in zip(planes, levels, strict=True)]
     params = {"m": [plane.m for plane in planes], "c": [plane.c for plane in planes]}
     return Restoration(
         images.like_input(out),
@@ -163,6 +164,13 @@ def _noise_levels(noise: ArrayLike | None, images: Images) -> list[float | None]
             f"noise has shape {levels.shape}: give one number, or one for each image and channel"
         ) from None
     return [_options.number("noise", level, 0) for level in levels.ravel().tolist()]
+
+
+def _reported(plane: Plane, given: float | None) -> float:
+    """The given noise, unless the blur laid bare clearly more than that."""
+    if given is None or plane.noise > max(1.1 * given, 1e-4 * plane.span):
+        return plane.noise
+    return given
 
 
 def _channels_agree(images: Images, levels: list[float | None], first: int) -> bool:

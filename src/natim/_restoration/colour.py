@@ -23,6 +23,7 @@ def restore_jointly(
     out /= unit
     sample = out.reshape(len(out), -1)[:, :: 1 + 6 * (out[0].size > 2**16)].astype(float)
     rotation = np.linalg.eigh(np.einsum("ai,bi->ab", sample, sample))[1]
+    rotation *= np.copysign(1, rotation.sum(axis=0))  # so that brighter stays brighter
     components = np.einsum("ca,cij->aij", rotation.astype(out.dtype), out)
     components *= unit
     planes = [restore(component, result) for component, result in zip(components, out, strict=True)]

@@ -86,6 +86,10 @@ class Frame:
         )
         return height, width
 
+    @property
+    def eps(self) -> float:
+        return float(np.finfo(self.dtype).eps)
+
     @functools.cached_property
     def axes(self) -> Axes:
         return _axes(self.size, self.periodic, self.dtype)

@@ -33,8 +33,7 @@ def fit(
 
     A `rough` fit is the start of something better, and spends less on holes.
     """
-    eps = float(np.finfo(frame.dtype).eps)
-    least = _LEAST_OPEN_NOISE[frame.dtype.itemsize] if frame.periodic else eps
+    least = _LEAST_OPEN_NOISE[frame.dtype.itemsize] if frame.periodic else frame.eps
     noise_range = (least, 10.0) if noise is None else (max(least, noise),) * 2
     missing = frame.missing(valid)
     if missing is None:
@@ -65,7 +64,7 @@ def _complete(
 ) -> tuple[Array, Law]:
     whole = first_guess(frame, data[None], missing[None])
     # Small images are solved to rounding, large ones to a small part of the posterior's spread.
-    tolerance *= max(min(1, missing.size / 2**14) ** 8, float(np.finfo(frame.dtype).eps))
+    tolerance *= max(min(1, missing.size / 2**14) ** 8, frame.eps)
     solved = Holes(frame, missing, frame.variance(law)).fill(whole, tolerance)
     spectrum = frame.forward(whole[0], overwrite=True)
     if not solved and frame.psf is not None:
@@ -88,19 +87,20 @@ def _has_kinks(frame: Frame, law: Law, spectrum: Array, variance: Array) -> bool
         signal = np.maximum(1 - law.noise**2 / total[1], 1e-3) ** 2
         last = int(np.flatnonzero(signal >= signal.max() / 20)[-1])
         columns = slice(0, last + 1, 1 + last // 512)
-        data, signal, share = data[:, columns], signal[columns], law.noise**2 / total[:, columns]
-        # Where the image outweighs the noise, any busy edge would look like a kink.
-        weight = np.square(share * share)
+        data, total, signal = data[:, columns], total[:, columns], signal[columns]
+        # Only the weakest coefficients count: among the others, any busy edge looks like a kink.
+        weight = np.square(np.square(np.square(np.maximum(total[1:].min(axis=0) / total, 0.02))))
+        weight *= weight > 1e-12
         half = np.pi / 2 * np.arange(1, len(data)) / len(data)
         kink = np.append(0, np.cos(half) * (1 - transfer[1:]) / np.sin(half) ** 2)
         kink = (kink / (abs(kink).max() or 1)).astype(frame.dtype)
-        spread = np.einsum("i,ij,ij->j", kink * kink, weight, weight / share).astype(float)
+        spread = np.einsum("i,ij,ij->j", kink * kink, weight, weight * total).astype(float)
         if not spread.all():
             continue
         even, odd = (np.einsum("i,ij,ij->j", kink[i::2], data[i::2], weight[i::2]) for i in (0, 1))
         error = math.sqrt(2 * (signal * signal).sum()) / signal.sum()
         for slope in (even + odd, even - odd):
-            excess = np.average((slope.astype(float) / law.noise) ** 2 / spread, weights=signal)
-            if excess > 1.2 + 4 * error:
+            excess = np.average(slope.astype(float) ** 2 / spread, weights=signal)
+            if excess > 1.1 + 4 * error:
                 return True
     return False

@@ -41,13 +41,32 @@ class Tally:
         squares = np.log(self.variance(first) / self.variance(second)) ** 2
         return math.sqrt((self.count * squares).sum() / self.count.sum())
 
+    @property
+    def is_mild(self) -> bool:
+        """Whether the blur, if any, passes a fair share of every frequency."""
+        return bool(self.passed.min() > 0.01)
+
+    def shows_noise(self, law: Law) -> bool:
+        """Whether noise outweighs the image in a good part of the spectrum."""
+        return bool(self.count[self.variance(law) < 2 * law.noise**2].sum() > self.count.sum() / 5)
+
     def best_law(self, noise_range: tuple[float, float]) -> Law:
+        law, value = self._refine(noise_range)
+        if noise_range[0] == noise_range[1] and not self.is_mild:
+            # Noise that is plainly there, if taken for image, would be amplified without bound.
+            louder, better = self._refine((law.noise, 10 + law.noise))
+            if louder.noise > 1.2 * law.noise and better < value - 10 and self.shows_noise(louder):
+                return louder
+        return law
+
+    def _refine(self, noise_range: tuple[float, float]) -> tuple[Law, float]:
         # Even a constant image is known only to within its rounding.
         power = self.power + self.count * (1e-3 * noise_range[0]) ** 2
-        nodes = self._nodes()
         bounds = np.array([M_RANGE, _LOG_C_RANGE, [math.log(end) for end in noise_range]])
-        theta, _ = _powerlaw.refine(power / self.passed, nodes, self._start(power), bounds)
-        return Law(float(theta[0]), float(theta[1]), math.exp(theta[2]))
+        theta, value = _powerlaw.refine(
+            power / self.passed, self._nodes(), self._start(power), bounds
+        )
+        return Law(float(theta[0]), float(theta[1]), math.exp(theta[2])), value
 
     def log_occam(self, law: Law, pixels: int, noise_is_fitted: bool) -> float:
         """By Laplace's method with the expected curvature, as for the other power laws."""

@@ -43,7 +43,7 @@ class Multilevel:
     """A cheap stand-in for the inverse of the precision's block for the missing pixels."""
 
     def __init__(self, frame: Frame, missing: Array, precision: Array) -> None:
-        axes, pixels, count = frame.axes, math.prod(frame.size), np.count_nonzero(missing)
+        axes, pixels, count = frame.axes, math.prod(frame.size), int(np.count_nonzero(missing))
         y, x = np.ones(len(axes.y2)), np.ones(len(axes.x2))
         spread = pixels / frame.total(precision)
         self.missing, self.finest = missing, frame.dtype.type(spread)

@@ -25,8 +25,7 @@ def fit(
         tally = _tapered(frame, data[None])
         law = tally.best_law(noise_range)
         # A taper smears the narrow nulls of a blur, so the noise must show elsewhere too.
-        bare = tally.count[tally.variance(law) < 2 * law.noise**2].sum() / tally.count.sum()
-        if bare > 0.2 or noise_range[0] == noise_range[1]:
+        if tally.shows_noise(law) or noise_range[0] == noise_range[1]:
             return law, tally
 
     use = np.ones(data.shape, bool) if valid is None else valid

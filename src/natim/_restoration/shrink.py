@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from natim import _parallel
-from natim._arrays import Array, contiguous
+from natim._arrays import Array
 from natim._kernels import shrink as kernel
 from natim._restoration.frame import Axes
 
@@ -36,17 +36,23 @@ def shrink(
     pilot: Array | None = None,
     grid: tuple[int, int, int] = (1, 0, 0),
     threads: int = 1,
+    growth: float = 0.0,
 ) -> Array:
-    """Wiener gains from `pilot` and each band's noise `variance`; with no pilot, keep what has
-    more power than `variance`. `grid` is the step between blocks, and their row and column."""
+    """Wiener gains from `pilot` and each band's `variance`, or with no pilot a threshold at it.
+
+    `grid` is the step between blocks, and their row and column. A block's variances are scaled by
+    1 + `growth` times its mean.
+    """
     height, width = noisy.shape
     tile = _tile_shape(height, width, 32 // noisy.itemsize)
     count = math.ceil(height / tile[0]) * math.ceil(width / tile[1])
-    bands = contiguous(np.broadcast_to(variance, (SIDE, SIDE)), noisy.dtype)
+    # A variance of zero would give a blank block the gain 0 / 0.
+    bands = np.full((SIDE, SIDE), np.finfo(noisy.dtype).tiny, noisy.dtype)
+    bands += variance
     out = np.empty_like(noisy)
 
     def job(part: slice) -> None:
-        kernel.tiles(noisy[None], pilot, bands, out, tile, grid, part.start, part.stop)
+        kernel.tiles(noisy, pilot, bands, growth, out, tile, grid, part.start, part.stop)
 
     _parallel.run(job, _parallel.blocks(count, math.prod(tile), group=kernel.GROUP), threads)
     return out
