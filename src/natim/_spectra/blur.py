@@ -19,10 +19,12 @@ class Blur:
             raise ValueError(f"psf has shape {kernel.shape}, and must fit in the image's {shape}")
         if not np.isfinite(kernel).all() or kernel.sum() <= 1e-12 * abs(kernel).sum():
             raise ValueError("psf must be finite, and its sum positive")
-        margins = [(0, n - m) for n, m in zip(shape, kernel.shape, strict=True)]
-        padded = np.pad(kernel / kernel.sum(), margins)[None]
+        # Axis by axis, so that the padding is transformed only where it must be.
+        transfer = _fft.along("rfft", kernel / kernel.sum(), shape[-1], -1)
+        for axis, length in enumerate(shape[:-1]):
+            transfer = _fft.along("fft", transfer, length, axis)
         rings = make_rings(shape, spacing, "quadrant", True)
-        passed = rings.means(rings.sums(_fft.rfft(padded, ndim=len(shape)), "complex"))[0]
+        passed = rings.means(rings.sums(transfer[None], "complex"))[0]
         self.frequency, self.passed = np.append(0, rings.frequency), np.append(1, passed)
         self.width, self.last = ring_width(shape, spacing), ring_count(shape, spacing)
 

@@ -190,7 +190,7 @@ def spectral_slope(
         return beta, stderr, intercept, _correlation(plan.fit, logs), floor, overlap, *spectra
 
     with np.errstate(invalid="ignore", over="ignore"):
-        parts = over_images(job, len(images), images.pixels, workers, limit=2**18)
+        parts = over_images(job, len(images), images.pixels, workers, limit=2**20)
     columns = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     beta, stderr, intercept, r, floor, overlap, power, fitted = map(images.per_image, columns)
     return SpectralSlope(

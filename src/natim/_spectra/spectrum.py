@@ -192,5 +192,5 @@ def radial_spectrum(
         return power
 
     with np.errstate(invalid="ignore", over="ignore"):
-        parts = over_images(job, len(images), images.pixels, workers)
+        parts = over_images(job, len(images), images.pixels, workers, limit=2**19)
     return _result(images, rings, parts, sectors)
