@@ -1,6 +1,5 @@
 """Giving a set of images one amplitude spectrum."""
 
-import functools
 from typing import Literal
 
 import numpy as np
@@ -62,7 +61,7 @@ def _whiten(
         spectra[..., 0, 0] = 0
         with np.errstate(over="ignore"):
             amplitudes = unit.amplitudes(spectra)
-            total = amplitudes.sum(axis=0, dtype=float)
+            total = amplitudes.sum(axis=0, dtype=float if len(spectra) > 1 else None)
         largest = amplitudes.reshape(len(spectra), -1).max(axis=1)
         each_plane = np.repeat(largest, images.channels)
         images.require_finite(each_plane, stacks.FILL_FIRST, part.start)
@@ -79,13 +78,17 @@ def _whiten(
             amplitudes[missing] = 1
             np.copyto(spectra, _stand_in(images, spectra), where=unit.per_coefficient(missing))
         own = white[stacks.pictures(images, part)]
-        gains = np.divide(1, amplitudes, dtype=images.dtype)
+        gains = np.divide(1, amplitudes, out=amplitudes).astype(images.dtype, copy=False)
         np.multiply(spectra, unit.per_coefficient(gains), out=own)
         own[..., 0, 0] = means
         return total
 
     totals = _parallel.over_images(job, len(images), images.pixels, workers, images.channels)
-    return white, functools.reduce(np.add, totals) / len(white)
+    average = np.zeros(totals[0].shape)
+    for total in totals:
+        average += total
+    average /= len(white)
+    return white, average
 
 
 def match_spectrum(
@@ -139,11 +142,10 @@ def match_spectrum(
     white, average = _whiten(group, unit, workers)
     gains = unit.per_coefficient((average if given is None else given).astype(group.dtype)[None])
     gains[..., 0, 0] = 1
-    gains = np.repeat(gains, 2, axis=-1)
 
     def job(part: slice, threads: int) -> Array:
         spectra = white[stacks.pictures(group, part)]
-        spectra.view(group.dtype)[...] *= gains
+        spectra *= gains
         return stacks.inverse(group, part, spectra.reshape(-1, *spectra.shape[2:]), threads)
 
     return map_blocks(group, job, out, workers)
