@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+import scipy.fft
 import scipy.ndimage
 import scipy.sparse.linalg
 import scipy.stats
 
 import natim
 from natim._restoration import determinant, posterior
-from natim._restoration.frame import Frame
 from tests.reference import restoration as reference
 
 SHARP = np.ones((1, 1))
@@ -32,17 +32,18 @@ def observe(shape, psf, missing, seed=0, m=1.4, noise=0.5):
 
 
 def dense(result, data, psf, valid, **changes):
-    inner = result._planes[0].posterior
-    size = Frame(inner.shape, np.dtype(float), inner.psf, inner.periodic).size
+    frame = result._planes[0].posterior.frame
     prior = natim.PowerLawPrior(**{**vars(result.prior), **changes})
-    return reference.posterior(data, psf, valid, result.noise, prior, size, inner.periodic)
+    return reference.posterior(data, psf, valid, result.noise, prior, frame.size, frame.periodic)
 
 
 def log_likelihood(result):
     inner = result._planes[0].posterior
-    occam = inner.tally.log_occam(inner.law, inner.observed, inner.noise_is_fitted)
+    occam = inner.tally.log_occam(inner.law, inner.observed, inner.noise is None)
     assert -20 < occam < 0
-    return result.log_evidence - occam
+    own = inner.own_log_evidence() - inner.observed * np.log(result.prior.mean_std)
+    assert result.log_evidence == pytest.approx(own) or inner.mirrored is not None
+    return own - occam
 
 
 @pytest.mark.parametrize("missing", [0, 0.3])
@@ -54,6 +55,19 @@ def test_against_dense_linear_algebra(psf, missing):
     np.testing.assert_allclose(result.image, mean, atol=1e-6)
     np.testing.assert_allclose(result.std, std, rtol=1e-6)
     assert log_likelihood(result) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("noise", [0.01, 30])
+def test_a_few_holes_in_a_large_image_are_solved_as_closely(noise):
+    _, data, valid = observe((200, 230), SHARP, 0, noise=noise)
+    valid[20:32, 40:50] = valid[150:160, 222:] = False
+    result = natim.restore(data, valid=valid, noise=noise, prior="power_law")
+    prior = result.prior
+    variance = reference.law(data.shape, False, prior.m, prior.c, prior.mean_std)
+    # With the holes filled by the result, one Wiener filter must give the result again.
+    whole = np.where(valid, data, result.image) - prior.mean
+    again = scipy.fft.idctn(scipy.fft.dctn(whole) * variance / (variance + noise**2)) + prior.mean
+    assert abs(again - result.image).max() < 0.02 * prior.c
 
 
 @pytest.mark.parametrize("missing", [0, 0.3])
@@ -96,6 +110,19 @@ def test_samples_have_the_posterior_mean_and_spread(psf, missing):
     assert abs((draws.mean(axis=0) - result.image) / result.std).max() < 0.2
     np.testing.assert_allclose(draws.std(axis=0), result.std, rtol=0.13)
     np.testing.assert_array_equal(result.sample(rng=1), result.sample(1, rng=1)[0])
+
+
+def test_the_evidence_is_smooth_in_the_width_of_a_blur():
+    def beam(width):
+        return scipy.ndimage.gaussian_filter(np.pad([[1.0]], 6), width)
+
+    scene = natim.PowerLawPrior((170, 170), 1.3, 12, 0, 1).sample(rng=0)
+    data = scipy.ndimage.convolve(scene, beam(1.6))[20:-20, 20:-20]
+    data += 2 * np.random.default_rng(1).standard_normal(data.shape)
+    widths = [1.3, 1.45, 1.6, 1.75, 1.9]
+    found = [natim.deblur(data, beam(width), prior="power_law").log_evidence for width in widths]
+    assert np.argmax(found) == 2
+    assert np.all(np.diff(found, 2) < 0)
 
 
 def test_the_prior_against_a_dense_gaussian():

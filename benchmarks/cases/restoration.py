@@ -83,6 +83,17 @@ def inpaint(image):
     return Timing(lambda: natim.inpaint(data, valid=valid), [peer], _cosines(data))
 
 
+@case("inpaint, scratches", "512x512 f32")
+def scratches(image):
+    from skimage.restoration import inpaint_biharmonic
+
+    y, x = np.indices(image.shape)
+    missing = ((y + x // 3) % 200 < 3) | ((x - y // 4) % 170 < 3)
+    data, valid = image * ~missing, ~missing
+    peer = Rival("skimage inpaint_biharmonic", lambda: inpaint_biharmonic(data, missing))
+    return Timing(lambda: natim.inpaint(data, valid=valid, noise=0), [peer], _cosines(data))
+
+
 @case("denoise, two workers", "2048x2048 f32")
 def two_workers(image):
     data = _noisy(image, 25)

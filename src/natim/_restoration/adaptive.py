@@ -8,6 +8,7 @@ import numpy as np
 
 from natim import _fft
 from natim._arrays import Array
+from natim._restoration.excerpt import Excerpt
 from natim._restoration.frame import Frame, squared
 from natim._restoration.gaussian import Fitted
 from natim._restoration.holes import Holes
@@ -16,7 +17,7 @@ from natim._restoration.noise import quiet_noise
 from natim._restoration.shrink import SIDE, band_variances, shrink
 
 # Thresholds are in deviations of the noise; the Wiener pass scales its variance.
-_DENOISE = 2.7, 0.7
+_DENOISE = 2.6, 0.7
 # Each pass inverts the blur under the power law times a factor, and has its threshold.
 _DEBLUR = (20.0, 3.3), (1.5, 3.0)
 # Thresholds that fall, in deviations of the law's middle band.
@@ -181,13 +182,15 @@ def _fill(frame: Frame, law: Law, fitted: Fitted) -> Array:
     """The data, with holes that continue the edges and textures around them."""
     assert fitted.missing is not None
     whole = frame.inverse(fitted.spectrum.copy())
-    pull = fitted.missing * frame.dtype.type(_OVERSHOOT)
+    excerpt = Excerpt(frame, law, fitted.missing)
+    part, pull = excerpt.take(whole), excerpt.missing * np.float32(_OVERSHOOT)
     middle = math.exp(law.log_c) * 2.0**-law.m
     noise = (_DENOISE[0] * law.noise) ** 2 * (1 - fitted.missing.mean())
     for turn, threshold in enumerate(_FILL):
         grid = 4, (3 * turn + turn // 2) % 4, (turn + turn // 2) % 4
-        change = shrink(whole, (threshold * middle) ** 2 + noise, None, grid, frame.threads)
-        change -= whole
+        change = shrink(part, (threshold * middle) ** 2 + noise, None, grid, frame.threads)
+        change -= part
         change *= pull if turn + 2 < len(_FILL) else pull / (turn + 4 - len(_FILL))
-        whole += change
+        part += change
+    excerpt.put(whole, part)
     return whole

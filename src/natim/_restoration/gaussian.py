@@ -8,6 +8,7 @@ import numpy as np
 
 from natim._arrays import Array
 from natim._restoration import sampled
+from natim._restoration.excerpt import Excerpt
 from natim._restoration.frame import Frame
 from natim._restoration.holes import Holes, first_guess
 from natim._restoration.law import Law, Tally
@@ -42,7 +43,7 @@ def fit(
         law = tally.best_law(noise_range)
     else:
         law, tally = sampled.fit(data, valid, frame, noise_range, rough)
-        spectrum, law = _complete(data, missing, frame, law, 0.02 if rough else 0.003)
+        spectrum, law = _complete(data, missing, frame, law, rough)
     signal = frame.signal(law)
     variance = frame.variance(law, signal)
     if missing is None and frame.psf is not None and _has_kinks(frame, law, spectrum, variance):
@@ -60,12 +61,25 @@ def fit(
 
 
 def _complete(
-    data: Array, missing: Array, frame: Frame, law: Law, tolerance: float
+    data: Array, missing: Array, frame: Frame, law: Law, rough: bool
 ) -> tuple[Array, Law]:
-    whole = first_guess(frame, data[None], missing[None])
     # Small images are solved to rounding, large ones to a small part of the posterior's spread.
-    tolerance *= max(min(1, missing.size / 2**14) ** 8, frame.eps)
-    solved = Holes(frame, missing, frame.variance(law)).fill(whole, tolerance)
+    tolerance = (0.02 if rough else 0.003) * max(min(1, missing.size / 2**14) ** 8, frame.eps)
+    solved = False
+    if frame.periodic:
+        whole = first_guess(frame, data[None], missing[None])
+    else:
+        whole, excerpt = data[None].copy(), Excerpt(frame, law, missing)
+        part = first_guess(excerpt.frame, excerpt.take(data)[None], excerpt.missing[None])
+        if tolerance > 1e-4:
+            holes = Holes(excerpt.frame, excerpt.missing, excerpt.frame.variance(law))
+            holes.fill(part, tolerance)
+            solved = excerpt.is_whole
+            del holes
+        excerpt.put(whole[0], part[0])
+        del part
+    if not solved:
+        solved = Holes(frame, missing, frame.variance(law)).fill(whole, tolerance)
     spectrum = frame.forward(whole[0], overwrite=True)
     if not solved and frame.psf is not None:
         # What the solver has left over must count as noise, or the filter would amplify it.

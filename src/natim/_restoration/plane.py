@@ -1,5 +1,6 @@
 """Restore one grey image, in units that make its values span one."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
@@ -48,13 +49,10 @@ def restore_plane(
     out /= span
     level = None if noise is None else noise / span
     fitted, estimate = gaussian.fit(out, valid, frame, level, adapt)
-    frame, law = fitted.frame, fitted.law
+    posterior = Posterior.of(fitted, level)
     if adapt:
         estimate, law = adaptive.restore(out, valid, fitted, estimate, noise is None)
+        posterior = dataclasses.replace(posterior, law=law)
     np.multiply(frame.crop(estimate), span, out=out)
     out += mean
-    posterior = Posterior(
-        frame.shape, frame.psf, frame.periodic, frame.threads, law, fitted.missing, fitted.misfit,
-        fitted.tally, noise is None,
-    )  # fmt: skip
-    return Plane(mean, span, law.noise * span, posterior)
+    return Plane(mean, span, posterior.law.noise * span, posterior)

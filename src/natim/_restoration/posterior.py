@@ -1,5 +1,6 @@
 """What the Gaussian posterior offers beyond its mean: evidence, deviations and draws."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ import numpy as np
 
 from natim import _fft, _parallel
 from natim._arrays import Array
+from natim._restoration import gaussian
 from natim._restoration.determinant import DENSE_LIMIT, cholesky, log_det
 from natim._restoration.frame import Frame
 from natim._restoration.holes import Holes
@@ -18,28 +20,42 @@ DRAWS = 48
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """Of one image, in units of its span. It holds no spectrum, so it is cheap to keep."""
+    """Of one image, in units of its span."""
 
-    shape: tuple[int, int]
-    psf: Array | None
-    periodic: bool
-    threads: int
+    frame: Frame  # a fresh one, which holds no tables
     law: Law
     missing: Array | None
     misfit: float  # the filled data's squared coefficients, each over its variance
     tally: Tally
-    noise_is_fitted: bool
+    noise: float | None  # as given
+    mirrored: Array | None  # the data's cosines, if blurred edges were taken to be mirrored
+
+    @classmethod
+    def of(cls, fitted: gaussian.Fitted, noise: float | None) -> "Posterior":
+        frame = dataclasses.replace(fitted.frame, dtype=np.dtype(float))
+        keep = frame.psf is not None and not frame.periodic and not math.isnan(fitted.misfit)
+        mirrored = fitted.spectrum if keep else None
+        return cls(frame, fitted.law, fitted.missing, fitted.misfit, fitted.tally, noise, mirrored)
 
     @property
     def observed(self) -> int:
         if self.missing is None:
-            return math.prod(self.shape)
+            return math.prod(self.frame.shape)
         return self.missing.size - int(np.count_nonzero(self.missing))
 
     def log_evidence(self) -> float:
+        """Of the better model of the edges, lest the choice between them decide between PSFs."""
+        if self.mirrored is None:
+            return self.own_log_evidence()
+        data = self.frame.inverse(self.mirrored.astype(float))
+        opened = dataclasses.replace(self.frame, periodic=True)
+        other = Posterior.of(gaussian.fit(data, None, opened, self.noise, False)[0], self.noise)
+        return max(self.own_log_evidence(), other.own_log_evidence())
+
+    def own_log_evidence(self) -> float:
         frame, _ = self._model()
         constant = log_det(frame, self.law, self.missing) + self.observed * math.log(2 * math.pi)
-        occam = self.tally.log_occam(self.law, self.observed, self.noise_is_fitted)
+        occam = self.tally.log_occam(self.law, self.observed, self.noise is None)
         return occam - (self.misfit + constant) / 2
 
     def variance(self) -> Array:
@@ -56,7 +72,7 @@ class Posterior:
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Departures from the posterior mean."""
         frame, holes = self._model()
-        out, deviation = np.empty((count, *self.shape)), np.sqrt(self._left(frame))
+        out, deviation = np.empty((count, *self.frame.shape)), np.sqrt(self._left(frame))
         for part in _parallel.blocks(count, math.prod(frame.size)):
             size = (part.stop - part.start, *frame.size)
             draws = frame.filter(rng.standard_normal(size), deviation, overwrite=True)
@@ -66,7 +82,7 @@ class Posterior:
         return out
 
     def _model(self) -> tuple[Frame, Holes | None]:
-        frame = Frame(self.shape, np.dtype(float), self.psf, self.periodic, self.threads)
+        frame = dataclasses.replace(self.frame)
         if self.missing is None:
             return frame, None
         return frame, Holes(frame, self.missing, frame.variance(self.law))

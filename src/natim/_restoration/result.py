@@ -44,7 +44,7 @@ class Restoration:
         """The fitted `PowerLawPrior`; for a batch, an array of them."""
         priors = np.empty(len(self._planes), object)
         priors[:] = [
-            PowerLawPrior(p.posterior.shape, p.m, p.c, p.mean, p.span) for p in self._planes
+            PowerLawPrior(p.posterior.frame.shape, p.m, p.c, p.mean, p.span) for p in self._planes
         ]
         return self._layout.per_image(priors)
 
