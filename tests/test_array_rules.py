@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -25,7 +25,6 @@ def assert_close(actual, expected, error=1e-7):
 @settings(max_examples=settings.default.max_examples // 5)
 @given(inputs.images(dtypes=any_type))
 def test_storage_changes_nothing_and_the_input_stays(isa, name, image):
-    assume(name != "set_slope" or min(image.shape) >= 24)  # a few rings cannot take every slope
     before = image.copy()
     single = image.dtype.kind == "f" and image.itemsize <= 4
     plain = np.array(image, np.float32 if single else float, order="C")

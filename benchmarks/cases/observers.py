@@ -35,9 +35,9 @@ def first_call(image):
 @case("inverse_spline_bands", "2048x2048 f32", more=["512x512 f64", *AWKWARD[:3]])
 def inverse(image):
     bank, parts = FilterBank(image), natim.spline_bands(image)
-    return Timing(
-        lambda: natim.inverse_spline_bands(parts), [Rival(PEER, lambda: bank.inverse(parts))]
-    )
+    peer = Rival(PEER, lambda: bank.inverse(parts))
+    floor = Rival("rfft2 of each band", lambda: scipy.fft.rfft2(parts))
+    return Timing(lambda: natim.inverse_spline_bands(parts), [peer], floor)
 
 
 @case("band_moments", "512x512 f64", "2048x2048 f32", more=squares() + AWKWARD)

@@ -11,7 +11,6 @@ from natim._arrays import (
     Array,
     channel_index,
     contiguous,
-    deliver,
     real_array,
     result_buffer,
     working_dtype,

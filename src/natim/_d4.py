@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
-from natim import _arrays, _options, _parallel
+from natim import _arrays, _options, _outputs, _parallel
 from natim._arrays import Array
 from natim._kernels.d4 import Plan
 
@@ -96,7 +96,7 @@ def _checked(
     elif pyramid:
         deepest = [min(deepest)] * len(axes)
     threads = _parallel.thread_count(workers)
-    result = _arrays.result_buffer(out, x.shape, _arrays.working_dtype(x.dtype), x)
+    result = _outputs.result_buffer(out, x.shape, _arrays.working_dtype(x.dtype), x)
 
     # The kernel wants the transformed axes last.
     last = tuple(range(x.ndim - len(axes), x.ndim))
@@ -107,7 +107,7 @@ def _checked(
         moved = np.empty(x.shape, result.dtype)
         _last_axes(x, moved, deepest, pyramid, inverse, threads)
         result[...] = np.moveaxis(moved, last, axes)
-    return _arrays.deliver(result, out)
+    return _outputs.deliver(result, out)
 
 
 def _transformed_axes(

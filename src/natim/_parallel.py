@@ -32,9 +32,13 @@ def thread_count(workers: int | None) -> int:
     return count
 
 
+def block_size(pixels_each: int, limit: int = BLOCK_PIXELS, group: int = 1) -> int:
+    return max(1, limit // (pixels_each * group)) * group
+
+
 def blocks(count: int, pixels_each: int, limit: int = BLOCK_PIXELS, group: int = 1) -> list[slice]:
     """Cut `count` images (or rows) into runs of about `limit` pixels, in multiples of `group`."""
-    size = max(1, limit // (pixels_each * group)) * group
+    size = block_size(pixels_each, limit, group)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 

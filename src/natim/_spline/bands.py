@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natim import _arrays, _fft, _parallel
+from natim import _arrays, _fft, _outputs, _parallel
 from natim._arrays import Array, as_images
 from natim._kernels import spline
 from natim._spline.bank import check_levels, make_bank, strips
@@ -47,13 +47,13 @@ def spline_bands(
     bank = make_bank(images.shape, check_levels(levels, images.shape), images.dtype)
     shape = (*images.batch_shape, bank.levels + 1, *images.shape)
     grey = images.channel_axis is None
-    result = _arrays.result_buffer(out if grey else None, shape, images.dtype, images.raw)
+    result = _outputs.result_buffer(out if grey else None, shape, images.dtype, images.raw)
     stack = result.reshape(-1, *shape[-3:])
     if images.channel_axis is not None:
         place = _beside_bands(images.channel_axis, len(shape) - 1)
         result = np.moveaxis(result, -4, place)
         if out is not None:
-            _arrays.check_out(out, result.shape, result.dtype)
+            _outputs.check_out(out, result.shape, result.dtype)
 
     def finish(mixed: Array, target: Array, rows: slice) -> None:
         _fft.irfft_rows(mixed[:, rows], target[:, rows])
@@ -67,7 +67,7 @@ def spline_bands(
             _parallel.run(strip, strips(images.shape), threads)
 
     _parallel.over_images(job, len(images), images.pixels, workers)
-    return _arrays.deliver(result, out)
+    return _outputs.deliver(result, out)
 
 
 def _beside_bands(channel_axis: int, image_ndim: int) -> int:
@@ -130,4 +130,4 @@ def inverse_spline_bands(
             spline.gather(bank, band, mixed, spectra)
         return _fft.irfft(spectra, shape[1], threads)
 
-    return _arrays.map_blocks(like, job, out, workers)
+    return _outputs.map_blocks(like, job, out, workers)

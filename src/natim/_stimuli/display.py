@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _options, _parallel
-from natim._arrays import Array, as_images, map_blocks
+from natim._arrays import Array, as_images
 from natim._cache import cached
 from natim._kernels import display, moments
+from natim._outputs import map_blocks
 from natim._stimuli import stacks
 
 TAPER = 0.25

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _options, _parallel
-from natim._arrays import Array, Images, as_images, map_blocks
+from natim._arrays import Array, Images, as_images
 from natim._kernels import phase
+from natim._outputs import map_blocks
 from natim._spectra.rings import make_rings
 from natim._stimuli import stacks
 

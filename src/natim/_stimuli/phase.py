@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _options
-from natim._arrays import Array, as_images, map_blocks
+from natim._arrays import Array, as_images
 from natim._kernels import phase
+from natim._outputs import map_blocks
 from natim._stimuli import stacks
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _fft, _parallel
-from natim._arrays import Array, as_images, map_blocks
+from natim._arrays import Array, as_images
 from natim._cache import cached
 from natim._kernels import gain
+from natim._outputs import map_blocks
 from natim._spectra import spectral_slope
 from natim._spectra.windows import WindowName
 from natim._stimuli import stacks
