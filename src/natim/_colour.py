@@ -12,11 +12,11 @@ from natim._arrays import (
     channel_index,
     contiguous,
     real_array,
-    result_buffer,
     working_dtype,
 )
 from natim._cache import cached
 from natim._kernels import colour
+from natim._outputs import deliver, result_buffer
 from natim._parallel import blocks, run, thread_count
 
 __all__ = ["luminance"]
