@@ -67,6 +67,14 @@ def deblur_power_law(image):
     return Timing(lambda: natim.deblur(data, GAUSSIAN, prior="power_law"), [peer], _cosines(data))
 
 
+@case("deblur, real edges", more=["256x256 f64", "512x512 f64"])
+def deblur_cropped(image):
+    scene = np.pad(image, 8, "wrap")  # unlike a mirror image, so the edges must be left open
+    data = _noisy(scipy.ndimage.gaussian_filter(scene, 1.6)[8:-8, 8:-8], 2)
+    peer = _wiener(data, GAUSSIAN, 3)
+    return Timing(lambda: natim.deblur(data, GAUSSIAN), [peer], _cosines(data))
+
+
 @case("deblur, camera shake", "321x481 f32", more=["512x512 f64", "2048x2048 f32"])
 def deblur_streak(image):
     data = _noisy(scipy.ndimage.convolve(image, STREAK), 2)
@@ -97,5 +105,5 @@ def scratches(image):
 @case("denoise, two workers", "2048x2048 f32")
 def two_workers(image):
     data = _noisy(image, 25)
-    one = Rival("one worker", lambda: natim.denoise(data), 1.6)
+    one = Rival("one worker", lambda: natim.denoise(data))
     return Timing(lambda: natim.denoise(data, workers=2), [one])

@@ -1,5 +1,6 @@
 """The part of an image that matters for its holes, which is cheaper to fill than the whole."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -26,9 +27,11 @@ class Excerpt:
             if 2 * len(near[0]) * len(near[1]) < missing.size:
                 self.index, self.is_whole = np.ix_(*near), False
         self.missing = missing[self.index]
-        weakest = math.exp(law.log_c) * 4.5**-law.m + law.noise
-        dtype = np.dtype(np.float32) if weakest > 1e-4 else frame.dtype
-        self.frame = Frame(self.missing.shape, dtype, threads=frame.threads)
+        # Blur can leave nothing but the noise.
+        weakest = law.noise + (frame.psf is None) * math.exp(law.log_c) * 4.5**-law.m
+        dtype = np.dtype(np.float32) if weakest > 3e-4 else frame.dtype
+        shape = frame.shape if self.is_whole else self.missing.shape
+        self.frame = dataclasses.replace(frame, shape=shape, dtype=dtype)
 
     def take(self, image: Array) -> Array:
         return image[self.index].astype(self.frame.dtype)

@@ -65,20 +65,22 @@ def _complete(
 ) -> tuple[Array, Law]:
     # Small images are solved to rounding, large ones to a small part of the posterior's spread.
     tolerance = (0.02 if rough else 0.003) * max(min(1, missing.size / 2**14) ** 8, frame.eps)
-    solved = False
-    if frame.periodic:
+    excerpt = Excerpt(frame, law, missing)
+    if excerpt.is_whole:
         whole = first_guess(frame, data[None], missing[None])
     else:
-        whole, excerpt = data[None].copy(), Excerpt(frame, law, missing)
-        part = first_guess(excerpt.frame, excerpt.take(data)[None], excerpt.missing[None])
-        if tolerance > 1e-4:
-            holes = Holes(excerpt.frame, excerpt.missing, excerpt.frame.variance(law))
-            holes.fill(part, tolerance)
-            solved = excerpt.is_whole
-            del holes
-        excerpt.put(whole[0], part[0])
-        del part
-    if not solved:
+        whole = data[None].copy()
+        excerpt.put(
+            whole[0], first_guess(excerpt.frame, excerpt.take(data)[None], excerpt.missing[None])[0]
+        )
+    solved = None
+    if tolerance > 1e-4 and (excerpt.frame.dtype != frame.dtype or not excerpt.is_whole):
+        part = excerpt.take(whole[0])
+        variance = (frame if excerpt.is_whole else excerpt.frame).variance(law).astype(part.dtype)
+        solved = Holes(excerpt.frame, excerpt.missing, variance).fill(part[None], tolerance)
+        excerpt.put(whole[0], part)
+        del part, variance
+    if solved is None or not excerpt.is_whole:
         solved = Holes(frame, missing, frame.variance(law)).fill(whole, tolerance)
     spectrum = frame.forward(whole[0], overwrite=True)
     if not solved and frame.psf is not None:
