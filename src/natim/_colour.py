@@ -7,13 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natim import _options
-from natim._arrays import (
-    Array,
-    channel_index,
-    contiguous,
-    real_array,
-    working_dtype,
-)
+from natim._arrays import Array, channel_index, contiguous, real_array, working_dtype
 from natim._cache import cached
 from natim._kernels import colour
 from natim._outputs import deliver, result_buffer
