@@ -35,6 +35,16 @@ def ratio(rival, value, sign):
     return f"{text} ({sign}{rival.target:g}{'' if met else ', **missed**'})"
 
 
+def falls_short(timing, speedups):
+    """The rule: never slower than a peer, and twice as fast or within 1.5× of the floor."""
+    pairs = zip(timing.peers, speedups, strict=False)
+    least = min((speedup for peer, speedup in pairs if peer.name != "one worker"), default=None)
+    near_floor = timing.floor is not None and 1.5 * speedups[-1] >= 1
+    if least is None:
+        return timing.floor is not None and not near_floor
+    return least < 1 or not (least >= 2 or near_floor)
+
+
 def measure(case, budget):
     image = make_input(case.spec)
     timing = case.prepare(image)
@@ -46,7 +56,8 @@ def measure(case, budget):
     floor = ratio(timing.floor, ours / theirs[-1], "≤") if timing.floor else ""
     memory = peak_bytes(timing.run) / (image.size * (4 if image.dtype == "f4" else 8))
     times = [f"{1e3 * t:.{2 if t < 0.01 else 1 if t < 0.1 else 0}f}" for t in (ours, first)]
-    return [case.job, case.spec, *times, "; ".join(peers), floor, f"{memory:.1f}×"]
+    job = case.job + " †" * falls_short(timing, [t / ours for t in theirs])
+    return [job, case.spec, *times, "; ".join(peers), floor, f"{memory:.1f}×"]
 
 
 def main():
@@ -55,6 +66,8 @@ def main():
     parser.add_argument("--all", action="store_true", help="every size that has a target")
     parser.add_argument("--budget", type=float, default=0.4, help="seconds for each timing")
     args = parser.parse_args()
+    for name in natim.__all__:  # so that no first call pays for an import
+        getattr(natim, name)
     header = ["Job", "Input", "ms", "First call", "Speed-up over peer", "Time over floor", "Memory"]
     print("|", " | ".join(header), "|\n" + "| --- " * len(header) + "|")
     for case in all_cases():

@@ -2,7 +2,7 @@
 
     python -m benchmarks.restoration_quality [FOLDER] [--no-peers]
 
-With no folder, the photographs are scikit-image's. natim is never told the noise level.
+With no folder, the photographs are scikit-image's. Only the scratches get a noise level.
 """
 
 import argparse
@@ -52,12 +52,26 @@ def holed(image, rng):
     return image, image * valid, {"valid": valid}, lambda: inpaint_biharmonic(image * valid, ~valid)
 
 
+def scratch_marks(shape):
+    y, x = np.indices(shape)
+    return ((y + x // 3) % 200 < 3) | ((x - y // 4) % 170 < 3)
+
+
+def scratched(image, rng):
+    from skimage.restoration import inpaint_biharmonic
+
+    valid = ~scratch_marks(image.shape)
+    options = {"valid": valid, "noise": 0}
+    return image, image * valid, options, lambda: inpaint_biharmonic(image * valid, ~valid)
+
+
 JOBS = {
     **{f"noise {n}": functools.partial(noisy, noise=n) for n in (5, 15, 25, 50)},
     "Gaussian blur, mirrored edges": functools.partial(blurred, psf=GAUSSIAN, crop=False),
     "Gaussian blur, real edges": functools.partial(blurred, psf=GAUSSIAN, crop=True),
     "camera shake, real edges": functools.partial(blurred, psf=STREAK, crop=True),
     "half missing": holed,
+    "scratches, noise=0": scratched,
 }
 
 

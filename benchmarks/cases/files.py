@@ -39,7 +39,7 @@ def write_jpegs(folder, images):
     return paths
 
 
-@case("luminance of sRGB", "321x481 u8", "4000x6000 u8", more=["2048x2048 f32", "1021x769 f64"])
+@case("luminance of sRGB", "4000x6000 u8", more=["321x481 u8", "2048x2048 f32", "1021x769 f64"])
 def luminance(image):
     rgb = _colour(image)
 
@@ -68,7 +68,7 @@ def _reading(suffix):
 
 
 case("read_image JPEG", "4000x6000 u8", more=["321x481 u8"])(_reading("jpg"))
-case("read_image PNG", "1021x769 u8", more=["256x256 u8", "4000x6000 u8"])(_reading("png"))
+case("read_image PNG", more=["1021x769 u8", "256x256 u8", "4000x6000 u8"])(_reading("png"))
 
 
 def _command(name, path, *options):
@@ -160,7 +160,7 @@ def stimulus_sets(images):
     return _on_files(images, "stimuli", f"--size {side} -o OUT --overwrite", script)
 
 
-@case("natim experiment", more=["128x128 u8", "512x512 u8"])
+@case("natim experiment", "256x256 u8", more=["128x128 u8", "512x512 u8"])
 def experiment(image):
     tools = plain_vision.Stimuli(image), plain_vision.FilterBank(image), observers.OBSERVERS
     script = lambda rgb, _: plain_vision.experiment(plain.luminance(rgb), *tools)  # noqa: E731

@@ -101,8 +101,11 @@ def _gaussian(model):
     return prepare
 
 
-for name, spec in {"CP": "321x481", "FPN": "512x768", "FPA": "512x768", "LFP": "2048x2048"}.items():
-    case(f"fit {name}", f"{spec} u8", more=squares("u8", "f32", sides=(512, 2048)))(_gaussian(name))
+SIZES = squares("u8", "f32", sides=(512, 2048))
+case("fit CP", "321x481 u8", more=SIZES)(_gaussian("CP"))
+case("fit FPN", more=SIZES)(_gaussian("FPN"))
+case("fit FPA", more=SIZES)(_gaussian("FPA"))
+case("fit LFP", more=SIZES)(_gaussian("LFP"))
 
 
 @case("log_likelihood FP, 50×50 grid", "256x256 f64", more=["2048x2048 f64"])

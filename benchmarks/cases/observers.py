@@ -17,10 +17,17 @@ def _is_square(image):
     return image.ndim == 2 and image.shape[0] == image.shape[1] >= 512
 
 
-@case("spline_bands", "512x512 f32", "1021x769 f64", more=squares() + AWKWARD)
+@case("spline_bands", "512x512 f32", more=squares() + AWKWARD)
 def bands(image):
     bank = FilterBank(image)
-    return Timing(lambda: natim.spline_bands(image), [Rival(PEER, lambda: bank.bands(image), 1.5)])
+    spectrum, count = scipy.fft.rfft2(image), len(natim.spline_bands(image).swapaxes(0, -3))
+
+    def transforms():
+        scipy.fft.rfft2(image)
+        return [scipy.fft.irfft2(spectrum, image.shape[-2:]) for _ in range(count)]
+
+    peer = Rival(PEER, lambda: bank.bands(image), 1.5)
+    return Timing(lambda: natim.spline_bands(image), [peer], Rival("its FFTs", transforms))
 
 
 @case("spline_bands on a new shape", more=squares(sides=(512, 2048)))
@@ -49,7 +56,7 @@ def moments(image):
     )
 
 
-@case("band_moments, second only", "1024x1024 f64", more=squares() + AWKWARD)
+@case("band_moments, second only", more=squares() + AWKWARD)
 def second_moments(image):
     bank, floor = FilterBank(image), Rival("rfft2", lambda: scipy.fft.rfft2(image), 1.4)
     peer = Rival(PEER, lambda: bank.moments(image, 2))

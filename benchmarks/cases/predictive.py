@@ -25,16 +25,14 @@ def shape_free(image):
 @case(
     "fit PR",
     "100x32x32 u8",
-    "321x481 u8 strided",
     "1021x769 u8",
-    "256x256 f32",
-    more=["256x256 u8", "512x512 u8", "2048x2048 u8"],
+    more=["321x481 u8 strided", "256x256 f32", "256x256 u8", "512x512 u8", "2048x2048 u8"],
 )
 def fit(image):
     return Timing(lambda: natim.fit(image, "PR"), [jpeg_xl(image)])
 
 
-@case("fit PR, past the sample's size", "4000x6000 u8", more=["4096x4096 f32"])
+@case("fit PR, past the sample's size", more=["4000x6000 u8", "4096x4096 f32"])
 def fit_large(image):
     """JPEG XL takes a minute here. The fit cannot take less than one pass over every pixel."""
     params = shape_free(image[:256, :256])
@@ -42,13 +40,13 @@ def fit_large(image):
     return Timing(lambda: natim.fit(image, "PR"), floor=one_pass)
 
 
-@case("fit PR, two workers", "2048x2048 u8", more=["1021x769 u8", "1024x32x32 u8"])
+@case("fit PR, two workers", more=["2048x2048 u8", "1021x769 u8", "1024x32x32 u8"])
 def fit_on_two_workers(image):
     alone = Rival("one worker", lambda: natim.fit(image, "PR"), 1.6)
     return Timing(lambda: natim.fit(image, "PR", workers=2), [alone])
 
 
-@case("log_likelihood PR", "256x256 u8", more=["1021x769 u8"])
+@case("log_likelihood PR", more=["256x256 u8", "1021x769 u8"])
 def log_likelihood(image):
     params = shape_free(image)
     plain = Rival("NumPy", lambda: reference.log_likelihood(image, 255, True, **params))

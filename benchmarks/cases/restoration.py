@@ -4,7 +4,7 @@ import scipy.ndimage
 
 import natim
 from benchmarks.harness import Rival, Timing, case
-from benchmarks.restoration_quality import GAUSSIAN, STREAK
+from benchmarks.restoration_quality import GAUSSIAN, STREAK, scratch_marks
 
 
 def _noisy(image, noise):
@@ -27,8 +27,8 @@ def _wiener(data, psf, target):
 
 
 @case(
-    "denoise", "512x512 f64", "1021x769 u8", "100x32x32 f32",
-    more=["256x256 f64", "321x481 f32 strided", "2048x2048 f32"],
+    "denoise", "512x512 f64", "100x32x32 f32",
+    more=["1021x769 u8", "256x256 f64", "321x481 f32 strided", "2048x2048 f32"],
 )  # fmt: skip
 def denoise(image):
     from skimage.restoration import denoise_nl_means
@@ -81,7 +81,7 @@ def deblur_streak(image):
     return Timing(lambda: natim.deblur(data, STREAK), [_wiener(data, STREAK, None)], _cosines(data))
 
 
-@case("inpaint, half missing", "512x512 f64", "256x256 u8", more=["1021x769 f32"])
+@case("inpaint, half missing", "512x512 f64", more=["256x256 u8", "1021x769 f32"])
 def inpaint(image):
     from skimage.restoration import inpaint_biharmonic
 
@@ -95,14 +95,13 @@ def inpaint(image):
 def scratches(image):
     from skimage.restoration import inpaint_biharmonic
 
-    y, x = np.indices(image.shape)
-    missing = ((y + x // 3) % 200 < 3) | ((x - y // 4) % 170 < 3)
+    missing = scratch_marks(image.shape)
     data, valid = image * ~missing, ~missing
     peer = Rival("skimage inpaint_biharmonic", lambda: inpaint_biharmonic(data, missing))
     return Timing(lambda: natim.inpaint(data, valid=valid, noise=0), [peer], _cosines(data))
 
 
-@case("denoise, two workers", "2048x2048 f32")
+@case("denoise, two workers", more=["2048x2048 f32"])
 def two_workers(image):
     data = _noisy(image, 25)
     one = Rival("one worker", lambda: natim.denoise(data))
