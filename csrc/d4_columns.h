@@ -90,7 +90,10 @@ static void analyse(Pass *p, int level, ptrdiff_t i, real *smooth)
     split_columns(x, smooth, enqueue(q, out, out), p->width, out);
     /* A detail row outside this strip is another thread's to write. */
     ptrdiff_t owner = MIN(i >> (p->depth - level), (p->height >> p->depth) - 1);
-    if (owner < p->begin || owner >= p->end) q->count--;
+    int unwanted = owner < p->begin || owner >= p->end;
+    /* Rows near the ends are made twice, and two in one group would be mended twice. */
+    for (int r = 0; r < q->count - 1 && q->axis->odd_count; r++) unwanted |= q->out[r] == out;
+    q->count -= unwanted;
 }
 
 static const real *smooth_row(Pass *p, int level, ptrdiff_t i)

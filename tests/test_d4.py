@@ -36,6 +36,15 @@ def test_is_orthogonal(isa, shape, layout):
     assert_allclose(natim.inverse_d4(basis, layout=layout).reshape(n, n), forward.T, atol=1e-14)
 
 
+@each_layout
+@pytest.mark.parametrize("width", [8, 9, 23, 150])
+def test_every_pattern_of_odd_levels_in_tall_images_inverts(isa, layout, width):
+    rows = np.random.default_rng(5).random((2112, width))
+    for height in [*range(248, 321), *range(2048, 2113, 3 if width < 100 else 31)]:
+        coefficients = natim.d4(rows[:height], layout=layout)
+        assert_close(natim.inverse_d4(coefficients, layout=layout), rows[:height])
+
+
 @given(inputs.shapes | tall)
 def test_a_constant_has_one_coefficient(isa, shape):
     expected = np.zeros(shape)
