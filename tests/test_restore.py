@@ -213,6 +213,35 @@ def test_grey_stays_grey_and_channels_may_have_their_own_holes():
     assert psnr(natim.inpaint(PHOTO * valid, valid=valid, channel_axis=0).image) > 27
 
 
+def star_field(peak):
+    stars, rng = np.zeros((120, 150)), np.random.default_rng(2)
+    stars[rng.integers(5, 115, 20), rng.integers(5, 145, 20)] = peak
+    return stars
+
+
+@pytest.mark.parametrize("peak", [100, 1000])
+def test_single_pixel_stars_on_a_smooth_sky_are_not_noise(peak):
+    stars = star_field(peak)
+    sky = natim.PowerLawPrior(stars.shape, m=1.6, c=0.5, mean=0, mean_std=1).sample(rng=1)
+    result = natim.denoise(noisy(stars + sky, 1))
+    assert result.noise == pytest.approx(1, abs=0.15)
+    assert np.median((result.image - sky)[stars > 0]) == pytest.approx(peak, rel=0.03)
+
+
+def test_a_wide_mask_round_smooth_sources_leaves_the_noise_level():
+    sources = scipy.ndimage.gaussian_filter(star_field(3000), 2)
+    disc = np.hypot(*(np.indices(sources.shape).T - (60, 75)).T) < 45
+    result = natim.restore(noisy(sources, 1), valid=disc, prior="power_law")
+    assert result.noise == pytest.approx(1, abs=0.15)
+
+
+def test_a_unit_is_never_dropped():
+    from astropy import units
+
+    with pytest.raises(TypeError, match="image's own units"):
+        natim.denoise(PHOTO * units.Jy, noise=10000 * units.mJy)
+
+
 def test_the_result_prints_and_pickles():
     result = pickle.loads(pickle.dumps(natim.deblur(JOBS["streak"][0][:30, :30], STREAK, noise=2)))
     assert str(result).startswith("Restored with the adaptive prior: noise = 2, m = ")

@@ -26,6 +26,7 @@ def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`, both included."""
+    refuse_units(name, value)
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if not isinstance(value, numbers.Real):
@@ -36,6 +37,12 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
         allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be {allowed}, not {value}")
     return float(value)
+
+
+def refuse_units(name: str, value: Any) -> None:
+    """An astropy or pint quantity would lose its unit, which may not be the image's."""
+    if hasattr(value, "unit") or hasattr(value, "units"):
+        raise TypeError(f"{name} must be a plain number, in the image's own units, not {value!r}")
 
 
 def positive(name: str, value: Any) -> float:

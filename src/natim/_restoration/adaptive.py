@@ -34,12 +34,15 @@ def restore(
     """Improve on `plain`, the Gaussian estimate. If `infer`, the law gets a new noise level."""
     frame, law = fitted.frame, fitted.law
     kurtosis = _kurtosis(frame.crop(plain), valid)
+    mild = fitted.tally.is_mild
+    if mild:
+        # Single bright pixels have a white spectrum, so the Gaussian estimate drops them as noise.
+        kurtosis = max(kurtosis, _kurtosis(data, valid))
     if kurtosis < 3.05:
         return plain, law
     # The more Gaussian the image, the more of the Gaussian estimate is kept.
     weight, growth = 1 - (3 / kurtosis) ** 3, 0.0
     # Strong blur lays the noise bare, and then the evidence measures it best.
-    mild = fitted.tally.is_mild
     if infer and mild and (quiet := quiet_noise(data, valid)) is not None:
         noise = max(law.noise + weight * (quiet.deviation - law.noise), frame.eps)
         law, growth = fitted.tally.best_law((noise, noise)), quiet.growth

@@ -156,6 +156,7 @@ def inpaint(
 def _noise_levels(noise: ArrayLike | None, images: Images) -> list[float | None]:
     if noise is None:
         return [None] * len(images)
+    _options.refuse_units("noise", noise)
     levels = real_array(noise, "noise")
     try:
         levels = np.broadcast_to(levels, images.batch_shape)

@@ -14,6 +14,13 @@ from natim._restoration.law import Law
 _CONTEXT = 24
 
 
+def least_dtype(frame: Frame, law: Law) -> np.dtype[Any]:
+    """Single precision, if the weakest coefficients stand well above its rounding."""
+    # Blur can leave nothing but the noise.
+    weakest = law.noise + (frame.psf is None) * math.exp(law.log_c) * 4.5**-law.m
+    return np.dtype(np.float32) if weakest > 3e-4 else frame.dtype
+
+
 class Excerpt:
     """The rows and columns near holes, joined up, in single precision where the law allows."""
 
@@ -27,11 +34,8 @@ class Excerpt:
             if 2 * len(near[0]) * len(near[1]) < missing.size:
                 self.index, self.is_whole = np.ix_(*near), False
         self.missing = missing[self.index]
-        # Blur can leave nothing but the noise.
-        weakest = law.noise + (frame.psf is None) * math.exp(law.log_c) * 4.5**-law.m
-        dtype = np.dtype(np.float32) if weakest > 3e-4 else frame.dtype
         shape = frame.shape if self.is_whole else self.missing.shape
-        self.frame = dataclasses.replace(frame, shape=shape, dtype=dtype)
+        self.frame = dataclasses.replace(frame, shape=shape, dtype=least_dtype(frame, law))
 
     def take(self, image: Array) -> Array:
         return image[self.index].astype(self.frame.dtype)

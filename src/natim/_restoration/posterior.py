@@ -11,8 +11,9 @@ from natim import _fft, _parallel
 from natim._arrays import Array
 from natim._restoration import gaussian
 from natim._restoration.determinant import DENSE_LIMIT, cholesky, log_det
+from natim._restoration.excerpt import least_dtype
 from natim._restoration.frame import Frame
-from natim._restoration.holes import Holes
+from natim._restoration.holes import Holes, first_guess
 from natim._restoration.law import Law, Tally
 
 DRAWS = 48
@@ -64,7 +65,8 @@ class Posterior:
         variance = _pixel_variance(frame, self._left(frame))
         if holes is not None:
             gain = frame.gain(self.law)
-            for errors in _exact_errors(holes) if holes.count <= DENSE_LIMIT else _errors(holes):
+            exact = holes.count <= DENSE_LIMIT
+            for errors in _exact_errors(holes) if exact else _errors(self._quick(holes)):
                 errors = frame.filter(errors, gain, overwrite=True)
                 variance += np.einsum("nij,nij->ij", errors, errors)
         return frame.crop(variance)
@@ -72,6 +74,7 @@ class Posterior:
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Departures from the posterior mean."""
         frame, holes = self._model()
+        holes = holes and self._quick(holes)
         out, deviation = np.empty((count, *self.frame.shape)), np.sqrt(self._left(frame))
         for part in _parallel.blocks(count, math.prod(frame.size)):
             size = (part.stop - part.start, *frame.size)
@@ -86,6 +89,11 @@ class Posterior:
         if self.missing is None:
             return frame, None
         return frame, Holes(frame, self.missing, frame.variance(self.law))
+
+    def _quick(self, holes: Holes) -> Holes:
+        """For draws, which need few digits."""
+        frame = dataclasses.replace(self.frame, dtype=least_dtype(self.frame, self.law))
+        return Holes(frame, holes.missing, frame.variance(self.law))
 
     def _left(self, frame: Frame) -> Array:
         """Each coefficient's posterior variance, were no data missing."""
@@ -125,9 +133,8 @@ def _errors(holes: Holes) -> Iterator[Array]:
 
 def _fill_errors(holes: Holes, size: tuple[int, ...], rng: np.random.Generator) -> Array:
     """How far filling misses the truth, in data that are drawn from the model."""
-    deviation = holes.precision**-0.5
-    truth = holes.frame.filter(rng.standard_normal(size), deviation, overwrite=True)
-    filled = truth * ~holes.missing
-    holes.fill(filled, 1e-3)
-    truth -= filled
-    return truth
+    frame, deviation = holes.frame, holes.precision**-0.5
+    truth = frame.filter(rng.standard_normal(size, frame.dtype), deviation, overwrite=True)
+    filled = first_guess(frame, frame.crop(truth), np.broadcast_to(holes.missing, size))
+    holes.fill(filled, 0.01)  # which adds at most 1% to the variance
+    return np.subtract(truth, filled, dtype=float)

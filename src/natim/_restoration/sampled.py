@@ -7,11 +7,12 @@ import numpy as np
 
 from natim._arrays import Array
 from natim._restoration.frame import Frame
-from natim._restoration.holes import Holes, first_guess
+from natim._restoration.holes import MAX_STEPS, Holes, first_guess
 from natim._restoration.law import Law, Tally
 
 MAX_ROUNDS = 10
-MAX_STEPS = 60
+# With little noise, a solve under blur would take all its steps in every round.
+BLURRED_STEPS = 60
 # A large image is represented by TILES × TILES pieces of it.
 TILES = 4
 
@@ -63,16 +64,30 @@ def _by_draws(
         draw = frame.crop(frame.inverse(white * np.sqrt(variance)))
         # Both start afresh and take the same steps, so stopping early treats them alike.
         pair = np.stack([filled, first_guess(frame, draw, missing)], dtype=frame.dtype)
-        failures += not Holes(frame, missing, variance).fill(pair, 0.05, MAX_STEPS)
+        steps = MAX_STEPS if frame.psf is None else BLURRED_STEPS
+        solved = Holes(frame, missing, variance).fill(pair, 0.05, steps)
+        failures += not solved
         spectra = frame.forward(pair)
         tally = frame.tally(spectra[0])
         count = np.maximum(frame.power(spectra[1], variance), 1e-9 * tally.count)
+        if not solved:
+            count = _at_most(count, frame.power(spectra[0], variance), tally.count, use)
         tally = dataclasses.replace(tally, count=count)
         before, law = law, tally.best_law(noise_range)
         # Each round would only make a law that is too stiff to solve stiffer.
         if tally.distance(before, law) < 0.03 or failures == 2:
             break
     return law, tally
+
+
+def _at_most(count: Array, misfit: Array, whole: Array, use: Array) -> Array:
+    """What an unfinished solve leaves in the draw counts only as far as the data show it too.
+
+    Data that are calm round their holes are filled long before a draw is.
+    """
+    measured = whole * (np.count_nonzero(use) / whole.sum())
+    left, shown = count.sum() - measured.sum(), max(misfit.sum() - measured.sum(), 0)
+    return count if left <= shown else measured + (count - measured) * (shown / left)
 
 
 def _tiles(data: Array, valid: Array, shape: list[int]) -> tuple[Array, Array] | None:
