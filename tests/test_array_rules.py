@@ -65,6 +65,14 @@ def test_bad_shapes_are_refused(name, image, cause):
         JOBS[name](image)
 
 
+@pytest.mark.parametrize(
+    ("image", "cause"), [("a.png", "read_image"), ([np.ones((9, 9)), np.ones((8, 9))], "one size")]
+)
+def test_a_path_and_a_ragged_list_are_explained(image, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        JOBS["spectral_slope"](image)
+
+
 # The observers' jobs would first make a test image of this size.
 @pytest.mark.parametrize("name", [n for n in JOBS if n not in ("second_order", "third_moment")])
 def test_the_size_limit(name):

@@ -49,6 +49,14 @@ def test_stimuli_for_a_linear_nine_bit_display(run):
     assert_allclose(natim.read_image("out/grey/ref0_test0.png") / 65535 * 511, expected, atol=0.51)
 
 
+def test_one_trial_list_is_for_one_screen(run):
+    np.save("photos/map.npy", GREY / 3)
+    assert "--display" in run(f"stimuli photos -o out {SMALL}", status=1).err
+    assert not Path("out/trials.csv").exists()
+    run(f"stimuli photos -o out {SMALL} --display srgb --overwrite")
+    assert len({row["source"] for row in read_csv("out/trials.csv")}) == 3
+
+
 def test_random_phase_follows_the_seed(run):
     for folder, options in (("a", "random"), ("b", "random"), ("c", "natural")):
         run(f"stimuli photos/grey.png -o {folder} {SMALL} --seed 1 --phase {options}")
@@ -144,6 +152,12 @@ def test_files_as_people_save_them(run, text):
     assert thresholds(run, text).out == thresholds(run, CLEAN).out
 
 
+@pytest.mark.parametrize("name", ["Participant_ID", "subjectNr", "Subject no.", "subj"])
+def test_people_are_not_pooled(run, name):
+    two = CLEAN + CLEAN.split("\n", 1)[1].replace("AB", "CD")
+    assert thresholds(run, two.replace("observer", name)).column("group") == ["AB"] * 2 + ["CD"] * 2
+
+
 def test_unanswered_trials_are_counted_and_left_out(run):
     result = thresholds(run, CLEAN + "AB,0,0.1,\nAB,0,0.1,NA\n")
     assert result.column("unanswered") == ["0", "2"]
@@ -160,7 +174,8 @@ def test_unanswered_trials_are_counted_and_left_out(run):
         (CLEAN + ",0,0.1,same", "observer is empty"),
         (CLEAN + "CD,0,0.1,same", "observer CD: delta 0.0: no trial has increment 0"),
         (CLEAN.replace("observer", "Response"), "two columns"),
-        (CLEAN.replace("response", "key"), "--response"),
+        (CLEAN.replace("response", "key"), "no column is called response: "),
+        (CLEAN.replace("different", "0").replace("same", "1"), "swapped"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
     ],
     ids=lambda value: value if len(value) < 60 else "",

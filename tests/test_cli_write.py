@@ -185,7 +185,7 @@ def test_an_existing_file_is_kept_unless_asked(run):
         ("restore photos/grey.png --valid photos/colour.png -o photos/colour.png", "is an input"),
         ("restore photos/grey.png --psf a.std.tif -o a.png --std", "is an input"),
         ("restore a.npy a.std.tif -o out --std", "share a name"),
-        ("restore photos -o out --std --prior adaptive", "--prior power-law"),
+        ("restore photos -o out --std --prior adaptive", "--prior power_law"),
     ],
 )
 def test_refusals_write_nothing(run, line, message):

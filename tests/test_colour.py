@@ -64,6 +64,8 @@ def test_blocks_workers_and_out(axis):
     ("image", "options", "message"),
     [
         (np.full((8, 8, 3), 200.0), {"gamma": "srgb"}, "white=255"),
+        (np.full((8, 8, 3), 200, np.uint16), {"gamma": "srgb"}, "white=255"),
+        (np.ones((8, 8, 2)), {}, "grey and alpha"),
         (np.ones((8, 8, 3)), {"gamma": "adobe"}, "choose from 'srgb'"),
         (np.ones((8, 8, 3)), {"gamma": 0}, "gamma must be positive"),
         (np.ones((8, 8, 5)), {"channel_axis": -1}, "5 channels"),

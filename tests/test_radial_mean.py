@@ -24,10 +24,10 @@ def in_layout(power, layout):
     return np.fft.fftshift(power) if layout == "centred" else power
 
 
-def assert_rings(result, expected, rtol=1e-12):
+def assert_rings(result, expected, rtol=1e-12, atol=0):
     assert_array_equal(result.count, expected[2])
     assert_allclose(result.frequency, expected[0], rtol=1e-12)
-    assert_allclose(result.power, expected[1], rtol=rtol)
+    assert_allclose(result.power, expected[1], rtol=rtol, atol=atol)
 
 
 @pytest.mark.parametrize("layout", ["fft", "centred", "half"])

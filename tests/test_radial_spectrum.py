@@ -35,7 +35,8 @@ def test_radial_spectrum_matches_the_definition(isa, image, window, corners):
     result = natim.radial_spectrum(image, window=window, corners=corners)
     assert result.power.dtype == image.dtype.newbyteorder("=")
     expected = reference.radial_mean(reference.power_spectrum(image, window), corners)
-    assert_rings(result, expected, 2e-5)
+    # A corner's ring may hold one coefficient, far below the rounding of the others.
+    assert_rings(result, expected, 2e-5, 1e-7 * np.median(expected[1]))
 
 
 @pytest.mark.parametrize("layout", ["fft", "centred", "half"])

@@ -40,16 +40,25 @@ def test_a_call_after_fork():
 
 @pytest.mark.parametrize("workers", [1, 3])
 def test_ctrl_c_stops_a_long_batch_and_its_threads(workers):
-    hours_of_work = np.broadcast_to(inputs.field((128, 128), 2, 0), (10**7, 128, 128))
-    before = threading.active_count()
-    timer = threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    long_batch = np.broadcast_to(inputs.field((128, 128), 2, 0), (10**6, 128, 128))
+    before, main, stopped = threading.active_count(), threading.get_ident(), threading.Event()
+
+    def press():
+        # Python drops an interrupt that lands in a finaliser or in a collector's callback.
+        pause = 0.5
+        while not stopped.wait(pause):
+            signal.pthread_kill(main, signal.SIGINT)
+            pause = 10
+
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    user = threading.Thread(target=press)
     try:
         with pytest.raises(KeyboardInterrupt):
-            timer.start()
-            natim.compare(hours_of_work, workers=workers)
+            user.start()
+            natim.compare(long_batch, workers=workers)
     finally:
-        timer.join()
+        stopped.set()
+        user.join()
         signal.signal(signal.SIGINT, handler)
     assert threading.active_count() == before
 

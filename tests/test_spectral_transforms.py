@@ -48,7 +48,8 @@ def test_strips_and_threads_join_up(shape):
 def test_steep_cosines_match_the_definition(isa, stack, step):
     spacing = (step, 1.0, 1.5)[: stack.ndim - 1]
     expected = reference.steep_cosines(stack[1], spacing)
-    error = 10 * tolerance(stack.dtype) * abs(expected).max()
+    # Dividing by the Laplacian's response magnifies rounding at the lowest frequencies.
+    error = 100 * tolerance(stack.dtype) * abs(expected).max()
     assert_allclose(transforms.steep_cosines(stack, spacing, 1)[1], expected, atol=error)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import os
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
@@ -25,6 +26,8 @@ def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def real_array(value: ArrayLike, name: str) -> Array:
     """`value` as a non-empty array of real numbers, copied only if it is not one yet."""
+    if isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be an array, not {value!r}; natim.read_image reads files")
     if _mask_of(value) is not None:
         raise ValueError(
             f"{name} is a masked array, and this job needs every value: crop it or fill the holes"
@@ -186,6 +189,8 @@ def as_images(
     A job that can leave pixels out sets `holes`: a masked array's mask then joins `valid`.
     Every other job refuses masked pixels. Values are not looked at; see `require_finite`.
     """
+    if isinstance(image, list | tuple) and len(sizes := set(map(np.shape, image))) > 1:
+        raise ValueError(f"{name} must have one size, not {sorted(sizes)}: crop them alike")
     hidden = _mask_of(image) if holes else None
     array = real_array(image if hidden is None else np.asarray(image), name)
     needed = ndim + (channel_axis is not None)

@@ -70,15 +70,21 @@ def luminance(
             )
     elif is_colour(array):
         channel_axis = array.ndim - 1
+    elif array.ndim >= 3 and array.shape[-1] == 2:
+        raise ValueError(
+            f"image has shape {array.shape}: if it is grey and alpha, pass image[..., 0]"
+        )
     gamma = check_gamma(gamma)
     if white is None:
         white = 256**array.itemsize - 1 if _has_table(array) else 1
-        # Resampling overshoots white a little; 0 to 255 in a float array is another matter.
-        if gamma == "srgb" and not _has_table(array) and (top := np.fmax.reduce(array, None)) > 2:
-            raise ValueError(
-                f"image is {array.dtype} with values up to {top:g}, and sRGB decoding must know "
-                "the value of white: pass white=255, for example"
-            )
+        if gamma == "srgb" and white != 255:
+            top = np.fmax.reduce(array, None)
+            # Resampling overshoots white a little; 0 to 255 in a wider type is another matter.
+            if top > 2 if white == 1 else 0 < top <= 255:
+                raise ValueError(
+                    f"image is {array.dtype} with values up to {top:g}, and sRGB decoding must "
+                    "know the value of white: pass white=255, for example"
+                )
     white = _options.positive("white", white)
     dtype = working_dtype(array.dtype)
     return to_light(array, gamma, white, channel_axis, dtype, out, thread_count(workers))

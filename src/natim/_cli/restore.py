@@ -21,18 +21,18 @@ def register(commands: Any) -> None:
     add = parser.add_argument
     add_psf_and_valid(parser)
     add("--noise", type=number(low=0), help="its standard deviation (default: inferred)")
-    add("--prior", choices=["adaptive", "power-law"], help="default: adaptive, which is sharper")
+    add("--prior", choices=["adaptive", "power_law"], help="default: adaptive, which is sharper")
     add("--std", action="store_true", help="write each pixel's uncertainty too, by the power law")
     add_output(parser)
 
 
 def _run(args: Namespace) -> bool:
     if args.std and args.prior == "adaptive":
-        raise ValueError("--std needs --prior power-law")
-    args.prior = args.prior or ("power-law" if args.std else "adaptive")
+        raise ValueError("--std needs --prior power_law")
+    args.prior = args.prior or ("power_law" if args.std else "adaptive")
     args.companions = [f".std{kind}" for kind in KINDS] if args.std else []
     formats = {"noise": "9.4g", "m": ".3f", "filled": "d", "prior": ""}
-    formats |= {"log_evidence": ".1f"} if args.prior == "power-law" else {}
+    formats |= {"log_evidence": ".1f"} if args.prior == "power_law" else {}
     return run_change(_restore, args, formats, f"--prior {args.prior}")
 
 
@@ -49,7 +49,7 @@ def _restore(args: Namespace, opened: Opened, target: Target) -> tuple[Stored, l
         result = natim.restore(
             image,
             noise=args.noise,
-            prior=args.prior.replace("-", "_"),
+            prior=args.prior,
             channel_axis=channel_axis,
             **options,
         )

@@ -26,7 +26,7 @@ from natim._cli.arguments import (
 from natim._cli.gallery import Strip
 from natim._cli.images import READING, Opened, curve_name, middle, open_image
 from natim._cli.output import check_folder
-from natim._cli.runner import Outcome, run_files
+from natim._cli.runner import Outcome, run_files, warn
 from natim._cli.sources import Source
 from natim._files.write import new_file, png_bytes, quantise, refuse_existing
 from natim._options import one_of
@@ -118,6 +118,12 @@ def _run_stimuli(args: Namespace) -> bool:
     good = run_files(_stimuli, args, formats, keep=keep)
     if made:
         _write_manifest(args, made)
+        if len(encodings := {row["encoding"] for _, row in made}) > 1:
+            warn(
+                f"no trial list was written, because the sets suit different screens (encodings "
+                f"{', '.join(sorted(encodings))}): run again with --display and --overwrite"
+            )
+            return False
         trials = natim.trial_list(args.deltas, args.increments, images=len(made), **design)
         _write_trials(args, trials, [source for source, _ in made])
     return good

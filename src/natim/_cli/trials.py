@@ -16,6 +16,9 @@ Label: TypeAlias = str | float | None
 
 # Columns that divide the trials, unless --by names others.
 GROUPS = ("observer", "participant", "subject", "delta")
+_GROUP = re.compile(
+    rf"({'|'.join(GROUPS[:-1])}|subj)([ .#-]*(id|name|code|no|nr|num|number))?\.?|delta"
+)
 _MOST_TITLE_ROWS = 1000
 _ANSWERS = {
     **dict.fromkeys(("different", "diff", "d", "yes", "y", "true"), True),
@@ -50,7 +53,7 @@ def read_trials(
     except UnicodeDecodeError:
         raise ValueError("the file is not UTF-8 text: save it as CSV UTF-8") from None
     header, reader = _split(text, [increment, response, *(by or ())])
-    by = [name for name in GROUPS if name in header] if by is None else by
+    by = list(dict.fromkeys(filter(_GROUP.fullmatch, header))) if by is None else by
     for name in (increment, response, *by):
         if header.count(_key(name)) > 1:
             raise ValueError(f"two columns are called {name}: rename one")
@@ -89,14 +92,15 @@ def read_trials(
 
 def _split(text: str, wanted: Sequence[str]) -> tuple[list[str], Any]:
     """The header and a reader of the rows below it. The wanted names show the row and separator."""
-    keys = set(map(_key, wanted))
+    keys, absent = set(map(_key, wanted)), list(wanted)
     for separator in ",;\t| ":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         for cells in itertools.islice(reader, _MOST_TITLE_ROWS):
             if keys <= set(header := list(map(_key, cells))):
                 return header, reader
+            absent = min(absent, [name for name in wanted if _key(name) not in header], key=len)
     raise ValueError(
-        f"no row names the columns {', '.join(wanted)}: add a header, or give your own names "
+        f"no column is called {' or '.join(absent)}: add a header, or give your own names "
         "with --increment, --response and --by"
     )
 

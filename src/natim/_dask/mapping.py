@@ -62,7 +62,10 @@ def map_images(
     record = _options.one_of("errors", errors, ("raise", "record")) == "record"
     fields = [fields] if isinstance(fields, str) else fields
     if np.ndim(options.get("valid", True)) > options.get("ndim", 2):
-        raise ValueError("valid is shared by all images: give each its own as a masked array")
+        raise ValueError(
+            "valid is shared by all images: give each its own as a masked array, such as "
+            "dask.array.ma.masked_invalid(images)"
+        )
     channel_axis = options.pop("channel_axis", None)
     measure = Measure(
         functools.partial(statistic, **options), fields, record, _takes_valid(statistic)
@@ -127,7 +130,12 @@ def _join_chunks(parts: list[Columns], corners: list[Any], batch: Any, labels: A
 def _over_files(measure: Any, paths: Iterable[Any], gamma: Gamma | Literal["auto"]) -> Any:
     from dask.delayed import delayed
 
-    names = [os.fspath(path) for path in paths]
+    try:
+        names = [os.fspath(path) for path in paths]
+    except TypeError as error:
+        raise TypeError(
+            f"a list of images must hold paths: stack arrays into one ({error})"
+        ) from None
     if not names:
         raise ValueError("images is an empty list")
     runs = blocks(len(names), 1, min(1 + len(names) // _FEW_TASKS, _MOST_FILES_PER_TASK))

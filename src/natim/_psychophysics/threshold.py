@@ -125,6 +125,12 @@ def fit_threshold(
     draws = _options.whole("draws", draws, 100, MAX_DRAWS)
     levels, yes, trials = _tally(increment, said_different)
     measured = d_prime(yes[1:], trials[1:], yes[0], trials[0])
+    pooled = d_prime(yes[1:].sum(), trials[1:].sum(), yes[0], trials[0])
+    if pooled.value < -4 * pooled.stderr:
+        raise ValueError(
+            'the answers look swapped: identical pairs were called "different" far more often than '
+            'the others. True, 1 and "yes" must mean "different"'
+        )
     fitted = _before_ceiling(yes[1:] == trials[1:], measured.value - criterion)
     tested, used = levels[1:][fitted], np.r_[True, fitted]
 

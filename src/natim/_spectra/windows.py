@@ -34,6 +34,8 @@ def check_window(window: WindowName) -> WindowName:
             "window must be None, or a name or tuple for scipy.signal.get_window, "
             f"not {type(window).__name__}"
         )
+    if window == "none":
+        raise ValueError('for no window, pass window=None and not "none"')
     return window
 
 

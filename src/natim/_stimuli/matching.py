@@ -126,8 +126,6 @@ def match_spectrum(
         In the input's shape and units. Nothing is clipped, so values can leave the input's range.
     """
     radial = _options.one_of("mode", mode, ("radial", "full")) == "radial"
-    if isinstance(images, list | tuple) and len(sizes := set(map(np.shape, images))) > 1:
-        raise ValueError(f"images must have one size, not {sorted(sizes)}: crop them alike")
     group = as_images(images, channel_axis=channel_axis, name="images")
     unit = _Rings(group.shape) if radial else _Coefficients()
 
