@@ -123,14 +123,23 @@ static void analyse_strip(Pass *p, int part, int parts)
     flush(&p->queue);
 }
 
+/* Also fetches the two rows of `out`, as split_columns does. */
 static void merge_columns(const real *const x[4], real *restrict odd, real *restrict even,
-                          ptrdiff_t width)
+                          ptrdiff_t width, real *const out[2])
 {
-    const real *s = x[0], *d = x[1], *s1 = x[2], *d1 = x[3];
-    for (ptrdiff_t i = 0; i < width; i++) {
-        odd[i] = ODD_SAMPLE(s[i], d[i], s1[i], d1[i]);
-        even[i] = EVEN_SAMPLE(s[i], d[i], s1[i], d1[i]);
+    if (width < LANES) {
+        for (ptrdiff_t i = 0; i < width; i++) {
+            real s = x[0][i], d = x[1][i], s1 = x[2][i], d1 = x[3][i];
+            odd[i] = ODD_SAMPLE(s, d, s1, d1), even[i] = EVEN_SAMPLE(s, d, s1, d1);
+        }
+        return;
     }
+    const real *x0 = x[0], *x1 = x[1], *x2 = x[2], *x3 = x[3], *first = out[0], *second = out[1];
+    EACH_VECTOR(width,
+        vreal s = load(x0 + i), d = load(x1 + i), s1 = load(x2 + i), d1 = load(x3 + i);
+        __builtin_prefetch(first + i, 1), __builtin_prefetch(second + i, 1);
+        store(odd + i, ODD_SAMPLE(s, d, s1, d1)), store(even + i, EVEN_SAMPLE(s, d, s1, d1));
+    );
 }
 
 static const real *sample_row(Pass *p, int level, ptrdiff_t i);
@@ -142,7 +151,8 @@ static void synthesise(Pass *p, int level, ptrdiff_t pair, real *odd, real *even
     const real *x[4];
     x[0] = sample_row(p, level + 1, pair), x[1] = row_of(p->coefficients, half + pair);
     x[2] = sample_row(p, level + 1, next), x[3] = row_of(p->coefficients, half + next);
-    merge_columns(x, odd, even, p->width);
+    const Queue *q = &p->queue;
+    merge_columns(x, odd, even, p->width, level ? (real *[]){odd, even} : q->out + q->count - 2);
 }
 
 /* A smooth row as it was before mending, in one piece. */
