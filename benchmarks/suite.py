@@ -1,11 +1,5 @@
 """The asv suite: natim's time and peak memory in every case."""
 
-import sys
-from pathlib import Path
-
-# asv imports this folder alone, and some cases time the tests' NumPy twins.
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
 from benchmarks.harness import all_cases, make_input, peak_bytes
 
 
