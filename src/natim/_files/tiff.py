@@ -23,7 +23,7 @@ def read_tiff(path: Path, request: Request) -> Picture:
             raise ValueError("the TIFF file holds no image")
         series = _main_series(file)
         page: Any = series[0].keyframe
-        axes, shape = series[0].get_axes(False), series[0].get_shape(False)
+        axes, shape = series[0].axes, series[0].shape
         sides = [n for axis, n in zip(axes, shape, strict=True) if axis != "S" or n > 4]
         request.admit([n for n in (len(series), *sides) if n > 1])
         parts = [part.asarray(maxworkers=1).reshape(shape) for part in series]
