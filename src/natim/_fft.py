@@ -1,6 +1,6 @@
 """Every FFT and DCT goes through here to scipy.fft, so that a user's backend applies.
 
-Transforms act on the last `ndim` axes. Forward DFTs are unscaled unless `norm` says otherwise;
+Transforms act on the last two axes. Forward DFTs are unscaled unless `norm` says otherwise;
 DCTs are orthonormal. `overwrite` lets a transform work in place in its argument.
 """
 
@@ -9,38 +9,55 @@ import math
 import numpy as np
 import scipy.fft
 
+from natim import _parallel
 from natim._arrays import Array
 from natim._cache import cached
 from natim._kernels import pack
 
 _SMALL_FACTORS = math.factorial(100)
+_LINES = 64  # a whole number of vectors on any processor
 
 
-def _last(ndim: int) -> tuple[int, ...]:
-    return tuple(range(-ndim, 0))
-
-
-def rfft(x: Array, threads: int = 1, *, ndim: int = 2, norm: str = "backward") -> Array:
-    return scipy.fft.rfftn(x, axes=_last(ndim), norm=norm, workers=threads)
+def rfft(x: Array, threads: int = 1, *, norm: str = "backward") -> Array:
+    if threads == 1 and norm == "backward":  # the same bits, in one call
+        return scipy.fft.rfft2(x, workers=1)
+    spectrum = scipy.fft.rfft(x, norm=norm, workers=threads)
+    in_place("fft", spectrum, -2, threads, norm=norm)
+    return spectrum
 
 
 def irfft(spectrum: Array, width: int, threads: int = 1, *, norm: str = "backward") -> Array:
-    """The inverse of a 2-D `rfft`. Destroys `spectrum`, which spares irfft2's copy of it."""
-    columns = scipy.fft.ifft(spectrum, axis=-2, norm=norm, overwrite_x=True, workers=threads)
-    return scipy.fft.irfft(columns, width, norm=norm, overwrite_x=True, workers=threads)
+    """The inverse of `rfft`. Destroys `spectrum`, which spares irfft2's copy of it."""
+    in_place("ifft", spectrum, -2, threads, norm=norm)
+    return scipy.fft.irfft(spectrum, width, norm=norm, overwrite_x=True, workers=threads)
 
 
 def along(name: str, x: Array, length: int | None, axis: int, threads: int = 1) -> Array:
     """One of "fft", "ifft", "rfft" and "irfft" along one axis. The complex ones destroy `x`."""
+    if threads > 1 and name in ("fft", "ifft"):
+        assert length is None
+        in_place(name, x, axis, threads)
+        return x
     transform = getattr(scipy.fft, name)
     return transform(x, length, axis, overwrite_x=name != "rfft", workers=threads)
 
 
 def in_place(name: str, x: Array, axis: int, threads: int = 1, *, norm: str = "backward") -> None:
-    """ "fft" or "ifft" along one axis of `x`, which may be a view."""
-    result = getattr(scipy.fft, name)(x, None, axis, norm, True, threads)
-    if not np.may_share_memory(result, x):  # another backend may not overwrite
-        x[...] = result
+    """The complex "fft" or "ifft" along one axis of `x`, which may be a view."""
+
+    def transform(part: Array) -> None:
+        result = getattr(scipy.fft, name)(part, None, axis, norm, True, 1)
+        if not np.may_share_memory(result, part):  # another backend may not overwrite
+            part[...] = result
+
+    if threads == 1:
+        return transform(x)
+    # From SciPy 1.18, lines that are left over from its vectors round differently. Its own threads
+    # leave some at every cut, so here the cuts fall between whole vectors.
+    across = -2 if axis % x.ndim == x.ndim - 1 else -1
+    groups = x.shape[across] // _LINES
+    cuts = sorted({groups * i // threads * _LINES for i in range(threads)} - {0})
+    _parallel.run(transform, np.split(x, cuts, across), threads)
 
 
 def irfft_rows(spectra: Array, out: Array) -> Array:
@@ -84,12 +101,12 @@ def _twiddles(width: int, dtype: np.dtype[np.floating]) -> Array:
     return np.ascontiguousarray(table.swapaxes(1, 2), dtype)
 
 
-def dct(x: Array, threads: int = 1, *, ndim: int = 2, overwrite: bool = False) -> Array:
-    return scipy.fft.dctn(x, axes=_last(ndim), norm="ortho", overwrite_x=overwrite, workers=threads)
+def dct(x: Array, threads: int = 1, *, overwrite: bool = False) -> Array:
+    return scipy.fft.dctn(x, axes=(-2, -1), norm="ortho", overwrite_x=overwrite, workers=threads)
 
 
 def idct(x: Array, threads: int = 1, *, ndim: int = 2, overwrite: bool = False) -> Array:
-    axes = _last(ndim)
+    axes = tuple(range(-ndim, 0))
     return scipy.fft.idctn(x, axes=axes, norm="ortho", overwrite_x=overwrite, workers=threads)
 
 
