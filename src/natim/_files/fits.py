@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from natim._arrays import Array
 from natim._extras import needs
 from natim._files.picture import Picture, Request
@@ -18,10 +20,18 @@ def read_fits(path: Path, request: Request) -> Picture:
     with fits.open(path, memmap=False) as units:
         unit = _choose(units, request.hdu)
         request.admit(unit.shape)
+        # Reading the data takes these cards away.
+        blank = unit.header.get("BLANK") if unit.header["BITPIX"] > 0 else None
+        zero = unit.header.get("BZERO", 0)
         values, header = unit.data, unit.header.copy()
         # An extension's observation is described in the primary header.
         if unit is not units[0] and not units[0].header.get("NAXIS"):
             header.extend(units[0].header, unique=True)
+    # Up to 8.0.0 at least, astropy misses BLANK in unsigned data, and a BLANK of 0.
+    if isinstance(blank, int) and (blank == 0 or values.dtype.kind in "iu"):
+        holes = values == blank + zero
+        values = values.astype(np.result_type(values.dtype, np.float32), copy=False)
+        values[holes] = np.nan
     # Radio maps carry axes of length one for frequency and polarisation.
     shape = [n for n in values.shape[:-2] if n > 1] + list(values.shape[-2:])
     return Picture(values.reshape(shape), ".fits", header=header)
