@@ -13,8 +13,6 @@ from natim._models.scale import Scale
 
 Params: TypeAlias = Mapping[str, Array]
 
-# Of the default Gaussian prior on a parameter, which is centred on the best fit.
-PRIOR_SD = 4.0
 HALF_LOG_2PI = math.log(2 * math.pi) / 2
 
 

@@ -1,9 +1,10 @@
 """Power laws for Gaussian coefficients: power is folded onto nodes, then Newton's method fits."""
 
 from natim._powerlaw.grids import Grid, cosine_grid, fold, fourier_grid, wavelet_grid
-from natim._powerlaw.solver import Nodes, Solution, derivatives, refine, solve
+from natim._powerlaw.solver import PRIOR_SD, Nodes, Solution, derivatives, refine, solve
 
 __all__ = [
+    "PRIOR_SD",
     "Grid",
     "Nodes",
     "Solution",

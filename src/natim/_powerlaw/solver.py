@@ -7,6 +7,9 @@ import numpy as np
 from natim._arrays import Array, contiguous
 from natim._kernels import newton
 
+# Of the default Gaussian prior on a parameter, centred on the best fit; as in csrc/newton.c.
+PRIOR_SD = 4.0
+
 
 @dataclass(frozen=True, eq=False)
 class Nodes:

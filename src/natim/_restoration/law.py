@@ -12,7 +12,6 @@ from natim._arrays import Array
 M_RANGE = 0.3, 5.0
 _LOG_C_RANGE = -40.0, 10.0
 _TYPICAL_M = 1.3
-_PRIOR_SD = 4.0
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Tally:
         size = 2 + noise_is_fitted
         # The unit ridge stands for the limits on a parameter that the data leave free.
         curvature = hessian[:size, :size] * max(1, (pixels - 1) / self.count.sum()) + np.eye(size)
-        return -float(np.linalg.slogdet(curvature)[1]) / 2 - size * math.log(_PRIOR_SD)
+        return -float(np.linalg.slogdet(curvature)[1]) / 2 - size * math.log(_powerlaw.PRIOR_SD)
 
     def _nodes(self) -> _powerlaw.Nodes:
         return _powerlaw.Nodes(self.count, self.log_k, 1 / self.passed)
