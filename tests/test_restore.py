@@ -235,6 +235,19 @@ def test_a_wide_mask_round_smooth_sources_leaves_the_noise_level():
     assert result.noise == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.parametrize("psf", [None, STREAK], ids=["sharp", "blurred"])
+def test_error_bars_and_evidence_do_not_depend_on_workers(psf):
+    image, valid = noisy(skimage.data.camera()[:370, :360], 20), np.ones((370, 360), bool)
+    valid[100:104, 100:104] = psf is not None
+    one, three = (
+        natim.restore(image, psf=psf, valid=valid, prior="power_law", workers=n) for n in (1, 3)
+    )
+    assert np.array_equal(one.sample(rng=0), three.sample(rng=0))
+    assert one.log_evidence == three.log_evidence
+    if psf is None:  # with open edges it takes 48 solves
+        assert np.array_equal(one.std, three.std)
+
+
 def test_a_unit_is_never_dropped():
     from astropy import units
 

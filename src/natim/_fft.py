@@ -33,11 +33,10 @@ def irfft(spectrum: Array, width: int, threads: int = 1, *, norm: str = "backwar
 
 
 def along(name: str, x: Array, length: int | None, axis: int, threads: int = 1) -> Array:
-    """One of "fft", "ifft", "rfft" and "irfft" along one axis. The complex ones destroy `x`."""
-    if threads > 1 and name in ("fft", "ifft"):
-        assert length is None
-        in_place(name, x, axis, threads)
-        return x
+    """One of "fft", "ifft", "rfft" and "irfft" along one axis. The complex ones destroy `x`.
+
+    For "fft" and "ifft" on several threads use `in_place`, whose bits do not depend on them.
+    """
     transform = getattr(scipy.fft, name)
     return transform(x, length, axis, overwrite_x=name != "rfft", workers=threads)
 

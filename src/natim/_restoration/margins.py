@@ -52,7 +52,8 @@ def _strip(column: Array, length: int) -> Callable[[Array], Array]:
 def _columns(frame: Frame, precision: Array) -> tuple[Array, Array]:
     """The Toeplitz systems of the strips below the image and beside it."""
     (height, width), (rows, columns) = frame.shape, frame.size
-    mixed = _fft.along("ifft", precision.astype(complex), None, 0, frame.threads)
+    mixed = precision.astype(complex)
+    _fft.in_place("ifft", mixed, 0, frame.threads)
     strips = (_fft.along("irfft", mixed[part], columns, 1) for part in blocks(rows, columns))
     kernel = np.concatenate([strip[:, : columns - width].copy() for strip in strips])
     return mixed[: rows - height].T.copy(), _fft.along("rfft", kernel, None, 0)

@@ -109,8 +109,8 @@ def _pixel_variance(frame: Frame, variance: Array) -> Array:
         side = variance.shape[1]
         terms = variance * np.exp(1j * np.pi * np.arange(side) / side)
         terms[:, 0] = 0
-        ripple = _fft.along("ifft", terms, side, 1, frame.threads).real
-        variance = (ripple + variance.mean(axis=1, keepdims=True)).T
+        _fft.in_place("ifft", terms, 1, frame.threads)
+        variance = (terms.real + variance.mean(axis=1, keepdims=True)).T
     return np.maximum(variance, 0)
 
 

@@ -81,7 +81,7 @@ def fourier(stack: Array, name: WindowName, threads: int) -> Array:
     job = functools.partial(taper.subtract, touched, excess, window.down, window.along_spectrum)
     over_rows(job, *rows_of(touched), threads)
     for axis in range(1, len(shape)):
-        spectra = _fft.along("fft", spectra, None, axis, threads)
+        _fft.in_place("fft", spectra, axis, threads)
     if name is not None:
         spectra[window.low] *= window.low_gain
     spectra[_ZERO[: stack.ndim]] = (rows.offset + excess) * math.sqrt(size)
@@ -121,7 +121,8 @@ def cosines(stack: Array, threads: int) -> Array:
 
     run(along_rows, rows.strips, threads)
     for axis in range(1, stack.ndim - 1):
-        out, length = _fft.along("fft", out, None, axis, threads), stack.shape[axis]
+        _fft.in_place("fft", out, axis, threads)
+        length = stack.shape[axis]
         job = functools.partial(taper.turn, out.swapaxes(axis, -2), _turns(length, dtype))
         over_rows(job, length // 2 + 1, stack[0].size // length, threads)
     out = out.view(dtype)[..., :width]
