@@ -91,14 +91,20 @@ def inpaint(image):
     return Timing(lambda: natim.inpaint(data, valid=valid), [peer], _cosines(data))
 
 
-@case("inpaint, scratches", "512x512 f32")
+@case("inpaint, scratches", "512x512 f32", more=["100x140 f64", "1111x1480 u8"])
 def scratches(image):
+    import cv2
     from skimage.restoration import inpaint_biharmonic
 
     missing = scratch_marks(image.shape)
     data, valid = image * ~missing, ~missing
-    peer = Rival("skimage inpaint_biharmonic", lambda: inpaint_biharmonic(data, missing), 1)
-    return Timing(lambda: natim.inpaint(data, valid=valid, noise=0), [peer], _cosines(data))
+    eight_bits, mask = data.clip(0, 255).astype(np.uint8), missing.view(np.uint8)
+    peers = [
+        Rival("skimage inpaint_biharmonic", lambda: inpaint_biharmonic(data, missing), 2),
+        # Its fill is about 3 dB worse than natim's, and 2 dB worse than the biharmonic one.
+        Rival("cv2.inpaint, radius 1", lambda: cv2.inpaint(eight_bits, mask, 1, cv2.INPAINT_NS)),
+    ]
+    return Timing(lambda: natim.inpaint(data, valid=valid, noise=0), peers, _cosines(data))
 
 
 @case("denoise, two workers", more=["2048x2048 f32"])

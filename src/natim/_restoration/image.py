@@ -7,6 +7,7 @@ import numpy as np
 from natim._restoration import clipping
 from natim._restoration.channel import Inferred, Task, extent, restore_channel
 from natim._restoration.colour import restore_jointly
+from natim._restoration.few_holes import fill_few_holes
 from natim._restoration.gaussian.domain import SpectralDomain
 from natim._restoration.psf import is_even
 from natim._util.arrays import Array
@@ -29,6 +30,8 @@ def restore_image(
 ) -> Restored:
     """Write the estimate of `raw` (C, H, W) to `out`. Its channels share `valid` and `noise`."""
     is_exact = psf is None and noise == 0
+    if is_exact and adaptive and (filled := fill_few_holes(raw, out, valid, threads)):
+        return Restored(filled, valid)
     clipped = [] if is_exact else [clipping.find_clipping(one, valid) for one in raw]
     masks = [one.pixels for one in clipped if one is not None]
     used, kept, share = valid, None, None

@@ -21,9 +21,21 @@ MERGE_FREQUENCY = 0.55  # a halved copy has half the weight at this share of its
 NOISY_SCALE = 0.08  # a halved copy is used where the noise has this share of the law's variance
 SPARSE_KURTOSIS = 100  # or always, above this kurtosis, which star fields have
 
-# Filling holes: by mean PSNR on Set12.
-FILL_THRESHOLDS = 4.0, 0.6, 12  # the first, the last and their number, in the law's deviations
-FILL_OVERSHOOT = 1.5  # over-relaxation of each round's change
+# Filling holes: by mean PSNR on 256² crops of Set12 and of the odd Kodak photographs, sharp and
+# blurred, under scratches, dust and random pixels.
+FILL_ROUNDS = 24
+FILL_THRESHOLDS = 5.3, 0.39  # the first and the last, in the law's deviations
+FILL_STEPS = 2.6, 1.3  # the first and the last factor on a round's change
+FILL_POOLING = 0.2  # the weight of each adjacent band's power in a band's own
+FILL_NOISE = 2.0  # the least threshold, in deviations of the noise
+FEW_HOLES = 0.15  # up to this share of missing pixels, a fill biases the law's fit little
+NARROW_DEPTH = 6  # in deeper holes, interpolation along the axes leaves streaks
+STENCIL_TENSION = 0.7  # the squared frequency at which a stencil has its law's slope
+STENCIL_OVERSHOOT = 1.75  # over-relaxation
+FIRST_M = 1.5  # of the stencil, before any fit
+SETTLED_M = 0.3  # a law that is steeper than the stencil by more than this gets its own
+SWEEPS, SWEEPS_PER_DEPTH = 0.12, 5.0  # relaxation takes SWEEPS × (SWEEPS_PER_DEPTH × depth)^m
+MOST_SWEEPS = 1000  # past this, conjugate gradients on the whole image are faster
 
 # Conjugate gradients: on Gaussian fields, against dense solutions. A tolerance is a squared error,
 # in posterior variances.

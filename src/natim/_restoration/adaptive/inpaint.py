@@ -1,34 +1,54 @@
-"""Continue edges and textures into holes, by hard thresholding at falling levels."""
+"""Continue edges and textures into holes, by shrinkage at falling thresholds."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from natim._kernels.holes import ROUND, Holes
 from natim._restoration import tuning
-from natim._restoration.adaptive.shrink import Grid, shrink, tiles_over
+from natim._restoration.bands import SIDE
 from natim._restoration.gaussian.fit import Fitted
-from natim._restoration.gaussian.hole_crop import least_dtype
+from natim._restoration.gaussian.law import NoisyLaw
 from natim._util.arrays import Array
+from natim._util.cache import cached
+
+# A level is at least this share of the span, so that squares in units of it fit float32.
+_LEAST_LEVEL = 1e-9
+# A thread is started for each round, and needs this many missing pixels to repay that.
+_HOLES_PER_THREAD = 2**14
+
+
+def level_of(law: NoisyLaw) -> float:
+    """The law's deviation at k = 2, in the middle of a block's bands: the thresholds' unit."""
+    return max(math.exp(law.log_c) * 2.0**-law.m, _LEAST_LEVEL)
+
+
+@cached
+def _rounds(count: int) -> Array:
+    rounds, turn = np.empty(count, ROUND), np.arange(count)
+    # Each round has another grid, far from the last.
+    rounds["row"] = (3 * turn + turn // 8) % SIDE
+    rounds["column"] = (5 * turn + turn // 2 + turn // 16) % SIDE
+    rounds["threshold"] = np.geomspace(*tuning.FILL_THRESHOLDS, count) ** 2
+    rounds["step"] = np.linspace(*tuning.FILL_STEPS, count)
+    return rounds
+
+
+def shrink_holes(
+    channels: Array, holes: Holes, levels: Sequence[float], *, noise: float = 0, threads: int
+) -> None:
+    """Improve a smooth fill of (C, H, W) in place. `noise` is a deviation, in units of `levels`."""
+    rounds = _rounds(tuning.FILL_ROUNDS).copy()
+    rounds["threshold"] += (tuning.FILL_NOISE * noise) ** 2 * (1 - holes.count / holes.valid.size)
+    threads = max(1, min(threads, holes.count // _HOLES_PER_THREAD))
+    holes.shrink(channels, np.array(levels), rounds, tuning.FILL_POOLING, threads)
 
 
 def continue_into_holes(fitted: Fitted) -> Array:
     """The data over the fit's whole domain, with its smooth fill of the holes improved."""
-    domain, law, missing = fitted.domain, fitted.law, fitted.missing
-    assert missing is not None
-    whole = domain.inverse(fitted.spectrum.copy())
-    image = whole.astype(least_dtype(domain, law), copy=False)
-    holes, tiles = np.flatnonzero(missing), tiles_over(missing, image.dtype)
-    values, shrunk = image.take(holes), np.empty_like(image)
-    middle_band = math.exp(law.log_c) * 2.0**-law.m  # the law's deviation at k = 2
-    noise = (tuning.DENOISE.threshold * law.noise) ** 2 * (1 - len(holes) / missing.size)
-    thresholds = np.geomspace(*tuning.FILL_THRESHOLDS) * middle_band
-    for turn, threshold in enumerate(thresholds):
-        # Each round has other blocks, and the last two are averaged with what went before.
-        grid = Grid(4, (3 * turn + turn // 2) % 4, (turn + turn // 2) % 4)
-        shrink(image, threshold**2 + noise, grid, tiles=tiles, out=shrunk, threads=domain.threads)
-        values += (shrunk.take(holes) - values) * (
-            tuning.FILL_OVERSHOOT / max(1, turn + 4 - len(thresholds))
-        )
-        image.reshape(-1)[holes] = values
-    whole.reshape(-1)[holes] = values
+    assert fitted.missing is not None
+    whole, level = fitted.domain.inverse(fitted.spectrum.copy()), level_of(fitted.law)
+    holes, noise = Holes(~fitted.missing), fitted.law.noise / level
+    shrink_holes(whole[None], holes, [level], noise=noise, threads=fitted.domain.threads)
     return whole

@@ -1,0 +1,2 @@
+every_variant += files('continuation.c', 'smooth_fill.c')
+once += files('runs.c')

@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+import scipy.ndimage
+import skimage.data
+import skimage.restoration
+from hypothesis import given
+from hypothesis import strategies as st
+
+import natim
+from natim._kernels.holes import ROUND, Holes
+from natim._restoration import channel, tuning
+from natim._restoration.gaussian.stencil import relax
+from tests.reference import holes as reference
+
+shapes = st.tuples(st.integers(8, 40), st.integers(8, 40))
+dtypes = st.sampled_from(["f4", "f8"])
+shares = st.sampled_from([0, 0.03, 0.5, 0.97])
+seeds = st.integers(0, 2**16)
+PHOTO = skimage.data.camera()[60:311, 130:399].astype(float)
+
+
+def scratches(shape):
+    y, x = np.indices(shape)
+    return ((y + x // 3) % 90 >= 3) & ((x - y // 4) % 70 >= 2)
+
+
+def dust(shape, radius):
+    y, x = np.indices(shape) % (12 * radius) - 5 * radius
+    return np.hypot(y, x) > radius
+
+
+def error(image, truth):
+    return np.sqrt(np.mean((image - truth) ** 2))
+
+
+def filled(image, valid, **options):
+    return natim.inpaint(image, valid=valid, noise=0, **options).image
+
+
+@given(shapes, dtypes, shares, seeds)
+def test_interpolation_matches_its_definition(isa, shape, dtype, share, seed):
+    rng = np.random.default_rng(seed)
+    valid = rng.random(shape) >= share
+    image = np.where(valid, rng.standard_normal(shape), np.nan).astype(dtype)
+    expected, depth = reference.interpolate(image, valid)
+    assert Holes(valid).interpolate(image) == pytest.approx(depth)
+    np.testing.assert_allclose(image, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("m", [1, 1.4, 2, 2.7, 4.2])
+def test_relaxation_tends_to_the_spline(isa, m, dtype):
+    rng = np.random.default_rng(0)
+    image, valid = rng.standard_normal((15, 18)).astype(dtype), rng.random((15, 18)) > 0.2
+    expected = reference.spline_in_tension(image, valid, m, tuning.STENCIL_TENSION)
+    for _ in range(100):
+        assert relax(image, Holes(valid), m, depth=1)
+    np.testing.assert_allclose(image, expected, atol=1e-3)
+
+
+@given(shapes, dtypes, shares, st.integers(1, 3), st.integers(1, 3), seeds)
+def test_shrinkage_matches_its_definition(isa, shape, dtype, share, count, threads, seed):
+    rng = np.random.default_rng(seed)
+    levels, valid = rng.uniform(0.5, 2, count), rng.random(shape) >= share
+    channels = rng.normal(10, 1, (count, *shape)).astype(dtype)
+    rounds = np.array([(*rng.integers(8, size=2), *rng.uniform(0.5, 2, 2)) for _ in "ab"], ROUND)
+    expected = reference.shrink(channels, valid, levels, rounds, 0.2)
+    Holes(valid).shrink(channels, levels, rounds, 0.2, threads)
+    np.testing.assert_allclose(channels, expected, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    "valid", [scratches(PHOTO.shape), dust(PHOTO.shape, 3)], ids=["scratches", "dust"]
+)
+def test_few_holes_beat_the_biharmonic_fill_with_no_fit_of_the_whole(valid, monkeypatch):
+    law = natim.inpaint(PHOTO, valid=valid, noise=0, prior="power_law").params
+    monkeypatch.delattr(channel, "fit")
+    result = natim.inpaint(np.where(valid, PHOTO, np.nan), valid=valid, noise=0)
+    smooth = skimage.restoration.inpaint_biharmonic(PHOTO * valid, ~valid)
+    assert error(result.image, PHOTO) < 0.9 * error(smooth, PHOTO)
+    np.testing.assert_array_equal(result.image[valid], PHOTO[valid])
+    np.testing.assert_array_equal(result.valid, valid)
+    assert result.noise == 0
+    assert result.params == pytest.approx(law, rel=0.15)
+
+
+@pytest.mark.parametrize("radius", [1, 5])
+def test_a_smooth_image_gets_a_smooth_fill(radius):
+    image, valid = scipy.ndimage.gaussian_filter(PHOTO[:120, :120], 2), dust((120, 120), radius)
+    smooth = skimage.restoration.inpaint_biharmonic(image * valid, ~valid)
+    assert error(filled(image * valid, valid), image) < error(smooth, image) / 2
+
+
+def test_a_gaussian_field_gets_the_power_laws_fill():
+    field = natim.PowerLawPrior((240, 240), 0.7, 1, 0, 1).sample(rng=0)
+    valid = scratches(field.shape)
+    best = error(filled(field, valid, prior="power_law"), field)
+    assert error(filled(field, valid), field) < 1.02 * best
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset", "dtype"),
+    [
+        (1e-300, 0, "f8"),
+        (5e305, 0, "f8"),
+        (1e6, 1e13, "f8"),
+        (1e-36, 0, "f4"),
+        (1.5e36, -2e38, "f4"),
+    ],
+)
+def test_units_do_not_matter(scale, offset, dtype):
+    valid, image = scratches(PHOTO.shape), (PHOTO * scale + offset).astype(dtype)
+    result, expected = (natim.inpaint(x, valid=valid, noise=0) for x in (image, PHOTO))
+    np.testing.assert_array_equal(result.image[valid], image[valid])
+    assert error((result.image.astype(float) - offset) / scale, expected.image) < 0.01
+    assert result.params["c"] / scale == pytest.approx(expected.params["c"], rel=0.01)
+
+
+def test_channels_help_each_other_and_a_constant_one_stays_so():
+    photo = np.dstack([skimage.data.astronaut()[:200, 120:330], np.full((200, 210), 255, "u1")])
+    valid = scratches(photo.shape[:2])
+    together = filled(photo * valid[..., None], valid, channel_axis=-1)
+    apart = np.dstack([filled(plane * valid, valid) for plane in np.moveaxis(photo, -1, 0)])
+    assert error(together, photo) < error(apart, photo)
+    np.testing.assert_allclose(together[..., 3], 255)
+
+
+def test_workers_change_nothing():
+    photo = skimage.data.camera()
+    valid = np.random.default_rng(0).random(photo.shape) > 0.14
+    np.testing.assert_array_equal(filled(photo, valid), filled(photo, valid, workers=2))
