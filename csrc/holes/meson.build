@@ -1,2 +1,3 @@
-every_variant += files('continuation.c', 'smooth_fill.c')
+every_variant += files('continuation.c', 'smooth_fill.c', 'splines.c')
+double_only += files('toeplitz.c')
 once += files('runs.c')

@@ -54,3 +54,12 @@ def shrink(channels, valid, levels, rounds, pooling):
                 weak *= (quarters[0] / quarters[1]) ** 2
                 part -= step * weak[:, above:, beside:][:, :rows, :columns] * ~valid[inside]
     return out
+
+
+def prolongation(length, periodic):
+    """The matrix (length, half of that) that takes splines' coefficients to points on a line."""
+    fine, half = np.arange(length), (length + 1) // 2
+    units, other = np.eye(half), fine // 2 + 2 * (fine % 2) - 1
+    return 0.75 * units[fine // 2] + 0.25 * units.take(
+        other, 0, mode="wrap" if periodic else "clip"
+    )

@@ -19,3 +19,12 @@ class Holes:
         self, channels: Array, levels: Array, rounds: Array, pooling: float, threads: int
     ) -> None:
         """Rounds of shrinkage on (C, H, W), with a level for each channel. See continuation.h."""
+
+def prolong(coarse: Array, fine: Array, periodic: bool) -> None:
+    """Add to `fine` (..., H, W) the splines that have the coefficients `coarse`. See splines.h."""
+
+def project(fine: Array, periodic: bool) -> Array:
+    """The adjoint of `prolong`."""
+
+def solve_toeplitz(columns: Array, sides: Array) -> None:
+    """Replace `sides` (..., order, count) by their solutions. toeplitz.h defines `columns`."""

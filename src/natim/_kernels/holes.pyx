@@ -6,8 +6,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t
 
 from natim._kernels.core cimport (
-    BOOL, F32, F64, NATIM_FLOAT32, NATIM_FLOAT64, REAL, RECORD, U8, Array, natim_type, require,
-    variant, view, view_out,
+    BOOL, C128, F32, F64, NATIM_FLOAT32, NATIM_FLOAT64, REAL, RECORD, U8, Array, natim_type,
+    require, variant, view, view_out,
 )
 
 
@@ -119,3 +119,77 @@ cdef class Holes:
                 kernels.round(&job, turn, scratch, threads)
             PyErr_CheckSignals()
             turn += 1
+
+
+cdef extern from "holes/splines.h" nogil:
+    ctypedef struct natim_grids:
+        void *fine
+        void *coarse
+        Py_ssize_t height, width
+        int periodic
+        void *line
+
+    ctypedef struct natim_splines_kernels:
+        void (*prolong)(const natim_grids *) noexcept nogil
+        void (*project)(const natim_grids *) noexcept nogil
+
+    const natim_splines_kernels *natim_splines(int)
+
+
+cdef tuple halved(images):
+    require(images.size > 0, "splines need images")
+    *batch, height, width = images.shape
+    return (*batch, (height + 1) // 2, (width + 1) // 2)
+
+
+cdef int transfer(Array fine, Array coarse, bint periodic, bint to_fine) except -1:
+    cdef const natim_splines_kernels *kernels = natim_splines(fine.variant)
+    cdef natim_grids grids
+    grids.height, grids.width = fine.shape[fine.ndim - 2], fine.shape[fine.ndim - 1]
+    line = np.empty(grids.width + 2)
+    grids.periodic, grids.line = periodic, view_out(line, F64).data
+    cdef Py_ssize_t i, count = fine.size // (grids.height * grids.width)
+    with nogil:
+        for i in range(count):
+            grids.fine = <char *>fine.data + i * (fine.size // count) * fine.itemsize
+            grids.coarse = <char *>coarse.data + i * (coarse.size // count) * fine.itemsize
+            if to_fine:
+                kernels.prolong(&grids)
+            else:
+                kernels.project(&grids)
+    return 0
+
+
+def prolong(coarse, fine, bint periodic):
+    require(coarse.shape == halved(fine), "coarse must have half of each side")
+    cdef Array out = view_out(fine, REAL)
+    transfer(out, view(coarse, out.type), periodic, True)
+
+
+def project(fine, bint periodic):
+    coarse = np.empty(halved(fine), fine.dtype)
+    transfer(view(fine, REAL), view_out(coarse, REAL), periodic, False)
+    return coarse
+
+
+cdef extern from "holes/toeplitz.h" nogil:
+    ctypedef struct natim_toeplitz_kernels:
+        size_t (*scratch_bytes)(Py_ssize_t) noexcept nogil
+        void (*solve)(const double *, double *, Py_ssize_t, Py_ssize_t, void *) noexcept nogil
+
+    const natim_toeplitz_kernels *natim_toeplitz(int)
+
+
+def solve_toeplitz(columns, sides):
+    cdef Array p = view(columns, C128), b = view_out(sides, C128)
+    require(p.ndim == 2 and p.size > 0, "columns must have the shape (order, count)")
+    require(sides.shape[sides.ndim - 2 :] == columns.shape, "sides must end in that shape")
+    cdef const natim_toeplitz_kernels *kernels = natim_toeplitz(variant(8))
+    memory = np.empty(kernels.scratch_bytes(p.shape[0]), np.uint8)
+    cdef void *scratch = view_out(memory, U8).data
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(b.size // p.size):
+            kernels.solve(
+                <double *>p.data, <double *>b.data + 2 * i * p.size, p.shape[0], p.shape[1], scratch
+            )

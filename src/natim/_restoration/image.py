@@ -10,7 +10,7 @@ from natim._restoration.colour import restore_jointly
 from natim._restoration.few_holes import fill_few_holes
 from natim._restoration.gaussian.domain import SpectralDomain
 from natim._restoration.psf import is_even
-from natim._util.arrays import Array
+from natim._util.arrays import MIN_SIDE, Array, contiguous
 
 
 class Restored(NamedTuple):
@@ -41,24 +41,37 @@ def restore_image(
         masks.clear()
     elif psf is None and masks:
         share = masks[0] if len(raw) == 1 else np.add.reduce(masks, dtype=np.float32) / len(raw)
+    box = np.s_[:, :] if kept is None else _bounding_box(~kept)  # without any flat bars
+    data, inside = raw[:, *box], None if used is None or used[box].all() else used[box]
+    estimate = contiguous(out[:, *box], out.dtype)
     # Where the data must be completed anyway, open edges cost little more than mirrored ones.
     is_open = psf is not None and (used is not None or not is_even(psf))
-    domain = SpectralDomain(raw.shape[1:], out.dtype, psf, periodic=is_open, threads=threads)
-    task = Task(domain=domain, valid=used, clipped=share, noise=noise, adaptive=adaptive)
+    domain = SpectralDomain(data.shape[1:], out.dtype, psf, periodic=is_open, threads=threads)
+    task = Task(domain=domain, valid=inside, clipped=share, noise=noise, adaptive=adaptive)
     if len(raw) == 1:
-        channels = [restore_channel(raw[0], out[0], task)]
+        channels = [restore_channel(data[0], estimate[0], task)]
     else:
-        channels = restore_jointly(raw, out, task)
+        channels = restore_jointly(data, estimate, task)
 
     if kept is not None:
+        out[:, *box] = estimate
         np.copyto(out, raw, where=kept)
     elif is_exact:
         np.copyto(out, raw, where=True if valid is None else valid)
     elif share is not None and adaptive:
-        for estimate, levels, found in zip(out, clipped, channels, strict=True):
+        for channel, levels, found in zip(out, clipped, channels, strict=True):
             if levels is not None and found.noise_is_even:
-                clipping.remove_bias(estimate, levels, found.noise)
+                clipping.remove_bias(channel, levels, found.noise)
     return Restored(channels, used)
+
+
+def _bounding_box(pixels: Array) -> tuple[slice, slice]:
+    """The rows and columns that span the true `pixels`; all of them where those would be few."""
+    lines = (np.flatnonzero(pixels.any(axis=axis)) for axis in (1, 0))
+    rows, columns = (
+        slice(at[0], at[-1] + 1) if at[-1] + 1 - at[0] >= MIN_SIDE else slice(None) for at in lines
+    )
+    return rows, columns
 
 
 def _not_linear(

@@ -40,7 +40,13 @@ MOST_SWEEPS = 1000  # past this, conjugate gradients on the whole image are fast
 # Conjugate gradients: on Gaussian fields, against dense solutions. A tolerance is a squared error,
 # in posterior variances.
 ROUGH_TOLERANCE, FINE_TOLERANCE = 0.02, 0.003
+BLURRED_TOLERANCE = 0.05  # for a rough solve under blur: by PSNR on the grid's saturated images
 MODE_ERROR = 30  # how many times the tolerance one smooth mode of a wide hole may be off
+COVARIANCE_CAP = 60  # in a preconditioner, over the variance of one pixel given all the others
+STEEP_COVARIANCE = (
+    3  # the mean of that capped covariance, in that unit, at which it repays its cost
+)
+COVERED_SHARE = 0.25  # of the cap, up to which splines add nothing to it
 RESIDUAL_STEPS = 30  # for a correction that is shrunk afterwards
 STEPS, PATIENT_STEPS = 400, 2000  # for a solve that has a fallback: a rough one, and a close one
 MAX_STEPS = 10_000  # for one that has none; a disc of radius 40 at m = 4 takes about 6,000

@@ -11,7 +11,7 @@ import numpy as np
 from natim._restoration import tuning
 from natim._restoration.gaussian import incomplete
 from natim._restoration.gaussian.domain import SpectralDomain
-from natim._restoration.gaussian.hole_crop import HoleCrop
+from natim._restoration.gaussian.hole_crop import HoleCrop, least_dtype
 from natim._restoration.gaussian.kinks import has_kinks
 from natim._restoration.gaussian.law import MAX_NOISE, BinnedSpectrum, NoisyLaw
 from natim._restoration.gaussian.solver import HoleSolver, first_guess
@@ -108,6 +108,8 @@ def complete(
 ) -> Fitted:
     """Fill the missing data with their most probable values under `law`."""
     tolerance = tuning.ROUGH_TOLERANCE if rough else tuning.FINE_TOLERANCE
+    if rough and domain.psf is not None:
+        tolerance = tuning.BLURRED_TOLERANCE
     tolerance *= max(min(1, missing.size / _SMALL_IMAGE) ** 8, domain.eps)
     crop = HoleCrop(domain, law, missing)
     whole = np.zeros(domain.size, domain.dtype)
@@ -134,3 +136,17 @@ def complete(
             left = domain.binned(domain.forward(whole)).best_law((law.noise, MAX_NOISE))
             law = dataclasses.replace(law, noise=max(left.noise, 3 * law.noise))
     return Fitted(domain, law, binned, missing, domain.forward(whole, overwrite=True))
+
+
+def complete_residual(
+    residual: Array, missing: Array, domain: SpectralDomain, law: NoisyLaw
+) -> Array:
+    """The spectrum of the image `residual`, which is destroyed, with its holes roughly filled."""
+    pixels = residual.astype(least_dtype(domain, law), copy=False)
+    pixels *= ~missing
+    variance = domain.variance(law).astype(pixels.dtype, copy=False)
+    solver = HoleSolver(dataclasses.replace(domain, dtype=pixels.dtype), missing, variance)
+    del variance
+    solver.improve(pixels[None], tuning.ROUGH_TOLERANCE, tuning.RESIDUAL_STEPS)
+    del solver
+    return domain.forward(pixels.astype(domain.dtype, copy=False))

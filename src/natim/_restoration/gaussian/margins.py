@@ -8,10 +8,12 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from natim import _fft
+from natim._kernels.holes import solve_toeplitz
 from natim._restoration.gaussian.domain import SpectralDomain, multiplicity
-from natim._util.arrays import Array
+from natim._util.arrays import Array, contiguous
 from natim._util.parallel import blocks
+
+_BLOCK = 2**14  # coefficients
 
 
 def _levinson(column: Array) -> tuple[Array, Array]:
@@ -32,25 +34,14 @@ def _levinson(column: Array) -> tuple[Array, Array]:
     return predictor / np.sqrt(error)[:, None], log_det
 
 
-def _strip(column: Array, length: int) -> Callable[[Array], Array]:
-    """Solves for strips of shape (..., length, depth), by Gohberg and Semencul's formula."""
-    depth, first = column.shape[1], _levinson(column)[0]
-    last = np.zeros_like(first)
-    last[:, 1:] = first[:, :0:-1].conj()
-    padded = _fft.fast_length(2 * depth - 1)
-    fft, ifft = scipy.fft.fft, scipy.fft.ifft
-    factors = fft(np.stack([first, last]), padded, workers=1)
-    adjoints = factors.conj()
+def _strip(column: Array) -> Callable[[Array], Array]:
+    """Solves for strips of shape (..., depth, length)."""
+    first = contiguous(_levinson(column)[0].T, complex)
 
     def solve(strips: Array) -> Array:
-        # The inverse is a difference of two products of triangular Toeplitz matrices.
-        along = scipy.fft.rfft(strips.astype(float), axis=-2, workers=1)
-        halves = ifft(fft(along, padded, workers=1)[..., None, :, :] * adjoints, workers=1)
-        halves[..., depth:] = 0
-        halves = fft(halves, overwrite_x=True, workers=1)
-        halves *= factors
-        along = ifft(halves[..., 0, :, :] - halves[..., 1, :, :], workers=1)
-        return scipy.fft.irfft(along[..., :depth], length, axis=-2, workers=1)
+        along = scipy.fft.rfft(contiguous(strips, float), workers=1)
+        solve_toeplitz(first, along)
+        return scipy.fft.irfft(along, strips.shape[-1], workers=1)
 
     return solve
 
@@ -58,16 +49,18 @@ def _strip(column: Array, length: int) -> Callable[[Array], Array]:
 def _columns(domain: SpectralDomain, precision: Array) -> tuple[Array, Array]:
     """The first columns of the Toeplitz systems of the strips below the image and beside it."""
     (height, width), (rows, columns) = domain.shape, domain.size
-    # One axis at a time and a few rows at once: only two thin strips of the kernel are needed.
-    half_transformed = scipy.fft.ifft(
-        precision.astype(complex), axis=0, overwrite_x=True, workers=1
-    )
-    beside = np.empty((rows, columns - width))
-    for part in blocks(rows, columns):
-        beside[part] = scipy.fft.irfft(half_transformed[part], columns, workers=1)[
-            :, : columns - width
-        ]
-    return half_transformed[: rows - height].T.copy(), scipy.fft.rfft(beside, axis=0, workers=1)
+    # The precision at (y, −x) is that at (−y, x).
+    half = np.arange(rows // 2 + 1)
+    whole_rows = np.hstack([precision[half], precision[-half, (columns - 1) // 2 : 0 : -1]])
+    return _first_lags(precision.T, rows - height), _first_lags(whole_rows, columns - width)
+
+
+def _first_lags(spectra: Array, count: int) -> Array:
+    """The start of each row's inverse DFT, in double precision and a few rows at a time."""
+    lags = np.empty((len(spectra), count), complex)
+    for part in blocks(len(spectra), spectra.shape[1], _BLOCK):
+        lags[part] = scipy.fft.ifft(contiguous(spectra[part], float), workers=1)[:, :count]
+    return lags
 
 
 def strips_log_det(domain: SpectralDomain, precision: Array) -> float:
@@ -83,10 +76,10 @@ def margin_preconditioner(
 ) -> Callable[[Array, Array], None]:
     """Gives a function that adds each strip's solution for a residual to a correction."""
     height, width = domain.shape
-    below, beside = map(_strip, _columns(domain, precision), domain.size[::-1])
+    below, beside = map(_strip, _columns(domain, precision))
 
     def add(residual: Array, correction: Array) -> None:
-        correction[..., height:, :] += below(residual[..., height:, :].mT).mT
-        correction[..., width:] += beside(residual[..., width:])
+        correction[..., height:, :] += below(residual[..., height:, :])
+        correction[..., width:] += beside(residual[..., width:].mT).mT
 
     return add

@@ -6,7 +6,7 @@ Wiener filter of the error in the filled data.
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy
@@ -40,8 +40,8 @@ class GaussianPosterior:
         variance = _pixel_variance(domain, self._left)
         if self.missing is not None:
             exact = int(np.count_nonzero(self.missing)) <= DENSE_LIMIT
-            solver, wiener = self._solver(exact), domain.filter(domain.wiener_gain(self.law))
-            for errors in _exact_errors(solver) if exact else _sampled_errors(solver):
+            wiener = domain.filter(domain.wiener_gain(self.law))
+            for errors in self._exact_errors() if exact else self._sampled_errors():
                 errors = wiener(errors)
                 variance += np.einsum("nij,nij->ij", errors, errors)
         return domain.crop(variance)
@@ -51,22 +51,49 @@ class GaussianPosterior:
         domain = self.domain
         out, colour = np.empty((count, *domain.shape)), domain.filter(np.sqrt(self._left))
         if self.missing is not None:
-            solver, wiener = self._solver(exact=False), domain.filter(domain.wiener_gain(self.law))
+            fill_errors, wiener = self._fill_errors(), domain.filter(domain.wiener_gain(self.law))
         for part in parallel.blocks(count, math.prod(domain.size)):
             size = (part.stop - part.start, *domain.size)
             draws = colour(rng.standard_normal(size))
             if self.missing is not None:
-                draws += wiener(_fill_errors(solver, size, rng))
+                draws += wiener(fill_errors(size[0], rng))
             out[part] = domain.crop(draws)
         return out
 
-    def _solver(self, exact: bool) -> HoleSolver:
-        """Draws need few digits, so they get single precision where the law allows."""
-        assert self.missing is not None
-        domain = self.domain
-        if not exact:
-            domain = dataclasses.replace(domain, dtype=least_dtype(domain, self.law))
-        return HoleSolver(domain, self.missing, domain.variance(self.law))
+    def _exact_errors(self) -> Iterator[Array]:
+        """Stacks of images whose outer products sum to the covariance of the missing data."""
+        domain, missing = self.domain, self.missing
+        assert missing is not None
+        root = np.linalg.inv(cholesky(domain, 1 / domain.variance(self.law), missing))
+        for part in parallel.blocks(len(root), missing.size):
+            errors = np.zeros((len(root[part]), *missing.shape))
+            errors[:, missing] = root[part]
+            yield errors
+
+    def _sampled_errors(self) -> Iterator[Array]:
+        """As `_exact_errors`, to within sampling error."""
+        fill_errors, rng = self._fill_errors(), np.random.default_rng(0)
+        for part in parallel.blocks(_DRAWS, math.prod(self.domain.size)):
+            yield fill_errors(part.stop - part.start, rng) / math.sqrt(_DRAWS)
+
+    def _fill_errors(self) -> Callable[[int, "np.random.Generator"], Array]:
+        """Gives a function that draws data from the model, and finds how far filling misses them.
+
+        Draws need few digits, so they get single precision where the law allows.
+        """
+        missing = self.missing
+        assert missing is not None
+        domain = dataclasses.replace(self.domain, dtype=least_dtype(self.domain, self.law))
+        variance = domain.variance(self.law)
+        solver, colour = HoleSolver(domain, missing, variance), domain.filter(np.sqrt(variance))
+
+        def draw(count: int, rng: "np.random.Generator") -> Array:
+            truth = colour(rng.standard_normal((count, *domain.size), domain.dtype))
+            filled = first_guess(domain, domain.crop(truth), np.broadcast_to(missing, truth.shape))
+            solver.solve(filled, _DRAW_TOLERANCE)
+            return np.subtract(truth, filled, dtype=float)
+
+        return draw
 
 
 def _pixel_variance(domain: SpectralDomain, variance: Array) -> Array:
@@ -81,29 +108,3 @@ def _pixel_variance(domain: SpectralDomain, variance: Array) -> Array:
         terms = scipy.fft.ifft(terms, overwrite_x=True, workers=1)
         variance = (terms.real + variance.mean(axis=1, keepdims=True)).T
     return np.maximum(variance, 0)
-
-
-def _exact_errors(solver: HoleSolver) -> Iterator[Array]:
-    """Stacks of images whose outer products sum to the covariance of the missing data."""
-    root = np.linalg.inv(cholesky(solver.domain, solver.precision, solver.missing))
-    for part in parallel.blocks(solver.count, solver.missing.size):
-        errors = np.zeros((len(root[part]), *solver.missing.shape))
-        errors[:, solver.missing] = root[part]
-        yield errors
-
-
-def _sampled_errors(solver: HoleSolver) -> Iterator[Array]:
-    """As `_exact_errors`, to within sampling error."""
-    rng = np.random.default_rng(0)
-    for part in parallel.blocks(_DRAWS, solver.missing.size):
-        size = (part.stop - part.start, *solver.missing.shape)
-        yield _fill_errors(solver, size, rng) / math.sqrt(_DRAWS)
-
-
-def _fill_errors(solver: HoleSolver, size: tuple[int, ...], rng: "np.random.Generator") -> Array:
-    """How far filling misses the truth, in data that are drawn from the model."""
-    domain = solver.domain
-    truth = domain.filter(solver.precision**-0.5)(rng.standard_normal(size, domain.dtype))
-    filled = first_guess(domain, domain.crop(truth), np.broadcast_to(solver.missing, size))
-    solver.solve(filled, _DRAW_TOLERANCE)
-    return np.subtract(truth, filled, dtype=float)

@@ -4,7 +4,6 @@ With Q the data's precision, the missing part solves Q_mm z_m = −Q_mo z_o. Onc
 whole, one Wiener filter gives the posterior mean, whatever the blur and the noise.
 """
 
-import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -38,23 +37,16 @@ class HoleSolver:
     """
 
     def __init__(self, domain: SpectralDomain, missing: Array, variance: Array) -> None:
-        self.domain, self.missing, self.precision = domain, missing, 1 / variance
+        self.domain, self.missing, precision = domain, missing, 1 / variance
         self.count = int(np.count_nonzero(missing))
-        self._times_precision = domain.filter(self.precision)
-
-    @functools.cached_property
-    def _inner(self) -> Multilevel | None:
-        if not self.domain.crop(self.missing).any():
-            return None
-        return Multilevel(self.domain, self.missing, self.precision)
-
-    @functools.cached_property
-    def _add_margins(self) -> Callable[[Array, Array], None]:
-        return margin_preconditioner(self.domain, self.precision)
+        self._times_precision = domain.filter(precision)
+        has_holes = domain.crop(missing).any()
+        self._inner = Multilevel(domain, missing, precision) if has_holes else None
+        self._add_margins = margin_preconditioner(domain, precision) if domain.periodic else None
 
     def precondition(self, residual: Array) -> Array:
         correction = np.zeros_like(residual) if self._inner is None else self._inner(residual)
-        if self.domain.periodic:
+        if self._add_margins is not None:
             self._add_margins(residual, correction)
         return correction
 

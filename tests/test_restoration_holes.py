@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.ndimage
 import skimage.data
 import skimage.restoration
@@ -7,8 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import natim
-from natim._kernels.holes import ROUND, Holes
+from natim._kernels.holes import ROUND, Holes, project, prolong, solve_toeplitz
 from natim._restoration import channel, tuning
+from natim._restoration.gaussian.domain import SpectralDomain
+from natim._restoration.gaussian.law import NoisyLaw
+from natim._restoration.gaussian.margins import margin_preconditioner
+from natim._restoration.gaussian.solver import HoleSolver
 from natim._restoration.gaussian.stencil import relax
 from tests.reference import holes as reference
 
@@ -67,6 +72,63 @@ def test_shrinkage_matches_its_definition(isa, shape, dtype, share, count, threa
     expected = reference.shrink(channels, valid, levels, rounds, 0.2)
     Holes(valid).shrink(channels, levels, rounds, 0.2, threads)
     np.testing.assert_allclose(channels, expected, atol=2e-5)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), dtypes, st.booleans(), seeds)
+def test_splines_match_their_matrices(isa, height, width, dtype, periodic, seed):
+    fine = np.random.default_rng(seed).standard_normal((2, height, width)).astype(dtype)
+    down, across = (reference.prolongation(side, periodic) for side in (height, width))
+    coarse = project(fine, periodic)
+    np.testing.assert_allclose(coarse, down.T @ fine @ across, atol=1e-5)
+    expected = fine + down @ coarse @ across.T
+    prolong(coarse, fine, periodic)
+    np.testing.assert_allclose(fine, expected, atol=1e-5)
+
+
+@given(st.integers(1, 12), st.integers(1, 20), seeds)
+def test_toeplitz_systems_are_solved(isa, order, count, seed):
+    rng = np.random.default_rng(seed)
+    lags = np.fft.ifft(rng.uniform(0.1, 1, (count, 2 * order)))[:, :order]
+    inverses = np.linalg.inv([scipy.linalg.toeplitz(column) for column in lags])
+    sides = rng.standard_normal((2, order, 2 * count)).view(complex)
+    expected = np.einsum("cij,njc->nic", inverses, sides)
+    solve_toeplitz((inverses[:, :, 0] / np.sqrt(inverses[:, :1, 0].real)).T.copy(), sides)
+    np.testing.assert_allclose(sides, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(20, 25), (21, 30)])
+def test_the_strip_beside_the_image_is_solved_exactly(shape):
+    rng = np.random.default_rng(0)
+    domain = SpectralDomain(shape, np.dtype(float), rng.random((3, 5)), True, margins=(16, 15))
+    precision = 1 / domain.variance(NoisyLaw(1.5, 0, 0.1))
+    truth, found = np.zeros((2, *domain.size))
+    truth[:, shape[1] :] = rng.standard_normal((domain.size[0], 15))
+    margin_preconditioner(domain, precision)(domain.filter(precision)(truth), found)
+    np.testing.assert_allclose(found[: shape[0]], truth[: shape[0]], atol=1e-6)
+
+
+def test_holes_under_blur_take_few_steps():
+    psf, valid = scipy.ndimage.gaussian_filter(np.pad([[1.0]], 6), 1.5), dust((100, 100), 4)
+    domain = SpectralDomain(valid.shape, np.dtype(float), psf, True)
+    variance, missing = domain.variance(NoisyLaw(1.3, -3, 2e-3)), domain.missing(valid)
+    data = domain.filter(np.sqrt(variance))(np.random.default_rng(0).standard_normal(domain.size))
+    assert HoleSolver(domain, missing, variance).improve((data * ~missing)[None], 3e-3, 30)
+
+
+@pytest.mark.parametrize("prior", ["adaptive", "power_law"])
+def test_flat_bars_are_cropped_before_deblurring(prior):
+    psf = np.array([[2, 1, 0], [0, 3, 2], [0, 0, 1]]) / 9
+    scene = np.moveaxis(skimage.data.astronaut()[60:130, 170:260], -1, 0) * 1.0
+    data = scipy.ndimage.convolve(scene, psf[None]) + np.random.default_rng(0).normal(
+        0, 1, scene.shape
+    )
+    framed = np.pad(data, [(0, 0), (9, 0), (12, 7)], constant_values=-20)
+    result, alone = (natim.deblur(x, psf, prior=prior, channel_axis=0) for x in (framed, data))
+    np.testing.assert_allclose(result.image[:, 9:, 12:-7], alone.image, atol=1e-3)
+    np.testing.assert_array_equal(result.valid, framed != -20)
+    assert np.all(result.image[~result.valid] == -20)
+    if prior == "power_law":
+        np.testing.assert_allclose(result.log_evidence, alone.log_evidence)
 
 
 @pytest.mark.parametrize(
