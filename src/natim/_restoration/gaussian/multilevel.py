@@ -25,14 +25,19 @@ def _all_children(inside: Array, periodic: bool) -> Array:
 
 
 class Multilevel:
-    """A cheap stand-in for the inverse of the precision's block for the missing pixels."""
+    """A cheap stand-in for the inverse of the precision's block for the missing pixels.
 
-    def __init__(self, domain: SpectralDomain, missing: Array, precision: Array) -> None:
+    With `splines_only`, the capped covariance is not used however steep the spectrum is.
+    """
+
+    def __init__(
+        self, domain: SpectralDomain, missing: Array, precision: Array, splines_only: bool
+    ) -> None:
         self.missing, self.periodic = missing, domain.periodic
         grid, pixels = domain.frequencies, math.prod(domain.size)
         count = int(np.count_nonzero(missing))
         variance = pixels / domain.total(precision)  # of one pixel, given all the others
-        self._finest, covered = _finest_scales(domain, precision, variance)
+        self._finest, covered = _finest_scales(domain, precision, variance, splines_only)
         self._weights: list[Array] = []
         y, x = np.ones(len(grid.y2)), np.ones(len(grid.x2))
         inside, total = missing, count * variance
@@ -74,11 +79,12 @@ class Multilevel:
 
 
 def _finest_scales(
-    domain: SpectralDomain, precision: Array, variance: float
+    domain: SpectralDomain, precision: Array, variance: float, splines_only: bool
 ) -> tuple[Callable[[Array], Array], float]:
     """Their part of the preconditioner, and the variance up to which they need no splines."""
     cap = tuning.COVARIANCE_CAP * variance
     capped = 1 / (precision + 1 / cap)
-    if domain.total(capped) > tuning.STEEP_COVARIANCE * variance * math.prod(domain.size):
+    is_steep = domain.total(capped) > tuning.STEEP_COVARIANCE * variance * math.prod(domain.size)
+    if is_steep and not splines_only:
         return domain.filter(capped), tuning.COVERED_SHARE * cap
     return lambda residual: residual * variance, variance

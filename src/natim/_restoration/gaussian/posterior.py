@@ -51,7 +51,9 @@ class GaussianPosterior:
         domain = self.domain
         out, colour = np.empty((count, *domain.shape)), domain.filter(np.sqrt(self._left))
         if self.missing is not None:
-            fill_errors, wiener = self._fill_errors(), domain.filter(domain.wiener_gain(self.law))
+            # A stored result's draws must repeat for a seed, and they depend on the solver's path.
+            fill_errors = self._fill_errors(splines_only=True)
+            wiener = domain.filter(domain.wiener_gain(self.law))
         for part in parallel.blocks(count, math.prod(domain.size)):
             size = (part.stop - part.start, *domain.size)
             draws = colour(rng.standard_normal(size))
@@ -72,11 +74,11 @@ class GaussianPosterior:
 
     def _sampled_errors(self) -> Iterator[Array]:
         """As `_exact_errors`, to within sampling error."""
-        fill_errors, rng = self._fill_errors(), np.random.default_rng(0)
+        fill_errors, rng = self._fill_errors(splines_only=False), np.random.default_rng(0)
         for part in parallel.blocks(_DRAWS, math.prod(self.domain.size)):
             yield fill_errors(part.stop - part.start, rng) / math.sqrt(_DRAWS)
 
-    def _fill_errors(self) -> Callable[[int, "np.random.Generator"], Array]:
+    def _fill_errors(self, *, splines_only: bool) -> Callable[[int, "np.random.Generator"], Array]:
         """Gives a function that draws data from the model, and finds how far filling misses them.
 
         Draws need few digits, so they get single precision where the law allows.
@@ -85,7 +87,8 @@ class GaussianPosterior:
         assert missing is not None
         domain = dataclasses.replace(self.domain, dtype=least_dtype(self.domain, self.law))
         variance = domain.variance(self.law)
-        solver, colour = HoleSolver(domain, missing, variance), domain.filter(np.sqrt(variance))
+        solver = HoleSolver(domain, missing, variance, splines_only=splines_only)
+        colour = domain.filter(np.sqrt(variance))
 
         def draw(count: int, rng: "np.random.Generator") -> Array:
             truth = colour(rng.standard_normal((count, *domain.size), domain.dtype))

@@ -34,14 +34,17 @@ class HoleSolver:
     """Preconditioned conjugate gradients (Hestenes and Stiefel's method) on the missing pixels.
 
     `missing` covers the whole domain, and `variance` is that of each of the data's coefficients.
+    `splines_only` is as for `Multilevel`.
     """
 
-    def __init__(self, domain: SpectralDomain, missing: Array, variance: Array) -> None:
+    def __init__(
+        self, domain: SpectralDomain, missing: Array, variance: Array, *, splines_only: bool = False
+    ) -> None:
         self.domain, self.missing, precision = domain, missing, 1 / variance
         self.count = int(np.count_nonzero(missing))
         self._times_precision = domain.filter(precision)
         has_holes = domain.crop(missing).any()
-        self._inner = Multilevel(domain, missing, precision) if has_holes else None
+        self._inner = Multilevel(domain, missing, precision, splines_only) if has_holes else None
         self._add_margins = margin_preconditioner(domain, precision) if domain.periodic else None
 
     def precondition(self, residual: Array) -> Array:
