@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import natim
 from natim._kernels.holes import ROUND, Holes, project, prolong, solve_toeplitz
 from natim._restoration import channel, tuning
+from natim._restoration.gaussian import posterior
 from natim._restoration.gaussian.domain import SpectralDomain
 from natim._restoration.gaussian.law import NoisyLaw
 from natim._restoration.gaussian.margins import margin_preconditioner
@@ -191,3 +192,25 @@ def test_workers_change_nothing():
     photo = skimage.data.camera()
     valid = np.random.default_rng(0).random(photo.shape) > 0.14
     np.testing.assert_array_equal(filled(photo, valid), filled(photo, valid, workers=2))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_faint_field_behind_a_wide_border_keeps_its_slope(seed):
+    """Its law shows only at low frequencies, and sets the error bars far from the data."""
+    field = natim.PowerLawPrior((160, 160), 1.6, 0.5, 0, 1).sample(rng=seed)
+    data = field + np.random.default_rng(seed + 99).standard_normal(field.shape)
+    valid = np.hypot(*np.ogrid[-80:80, -80:80]) < 50
+    result = natim.inpaint(data, valid=valid, prior="power_law")
+    assert result.params["m"] == pytest.approx(1.6, abs=0.25)
+    assert np.mean(abs(result.image - field)[~valid] < 1.96 * result.std[~valid]) > 0.9
+
+
+@pytest.mark.parametrize("noise", [1e-3, 0.3])
+def test_error_bars_from_a_crop_are_those_from_the_whole(noise, monkeypatch):
+    valid = np.ones((150, 170), bool)
+    valid[40:48, 90:97] = valid[:3, 20:30] = False
+    domain = SpectralDomain(valid.shape, np.dtype(float))
+    gaussian = posterior.GaussianPosterior(domain, NoisyLaw(1.5, -5, noise), valid)
+    found = gaussian.variance()
+    monkeypatch.setattr(posterior, "_LOCAL_K", np.inf)
+    np.testing.assert_allclose(found, gaussian.variance(), rtol=2e-3)

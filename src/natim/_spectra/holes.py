@@ -74,7 +74,7 @@ class Holes:
         shape, coefficients = filled.shape[1:], cosines(filled, threads)
         rings = make_rings(Binning(shape, (1.0,) * len(shape), corners=True), True)
         seen = ring_means(rings, np.square(coefficients), "dct", threads)
-        coefficients *= _signs(shape)
+        coefficients *= random_signs(shape, np.random.default_rng(0))  # so that results repeat
         trial = cosines(self.fill(inverse_cosines(coefficients.copy(), threads)), threads)
         got = ring_means(rings, np.square(trial, out=trial), "dct", threads)
         del trial
@@ -100,10 +100,10 @@ def _neighbour_correlation(stack: Array, valid: Array) -> Array:
     return _ratio(same - different, same + different)
 
 
-def _signs(shape: Shape) -> Array:
-    """The same random signs in every call, so that results repeat."""
+def random_signs(shape: Shape, rng: "np.random.Generator") -> Array:
+    """±1, in int8."""
     size = math.prod(shape)
-    bits = np.frombuffer(np.random.default_rng(0).bytes(size // 8 + 1), np.uint8)
+    bits = np.frombuffer(rng.bytes(size // 8 + 1), np.uint8)
     return (2 * np.unpackbits(bits, count=size).view(np.int8) - 1).reshape(shape)
 
 

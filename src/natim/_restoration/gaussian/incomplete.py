@@ -38,6 +38,10 @@ _TUKEY = _Window(rim=0.25, exponent=2)
 _BELL = _Window(rim=0.5, exponent=6)  # its leakage falls as k^-14, faster than any law here
 _BELL_LOBE = 12  # the reach of that leakage, in steps of the DCT's frequencies
 _LEAST_SEEN = 200  # coefficients that stand above the noise, for a law to be fitted to them
+# On Gaussian fields, whole and cropped. Tiles and the bell both hide the lowest frequencies, so a
+# close fit needs this many such coefficients without them, or else this share of all.
+_WELL_SEEN, _WELL_SEEN_SHARE = 2500, 0.25
+_VERY_STEEP_M = 2.7  # past this, kinks bias a fit more than the bell's loss of data scatters it
 
 
 def fit(
@@ -70,7 +74,7 @@ def fit(
     if (pieces := _tiles(data, use, shape, count)) is not None:
         law, binned = _by_draws(*pieces, domain, noise_range, rough=rough)
         # Under heavy noise the law shows only at frequencies too low for a tile.
-        if _sees_scene(binned, law):
+        if _sees_scene(binned, law, well=not rough):
             return law, binned
     return _by_draws(data[None], use[None], domain, noise_range, rough=rough)
 
@@ -170,12 +174,14 @@ def steep_fit(
     binned = _past_main_lobe(_tapered(domain, images, _BELL), domain)
     if binned.count.sum() < _LEAST_SEEN:
         return None
-    law = binned.best_law(noise_range)
-    return (law, binned) if _sees_scene(binned, law) else None
+    steep = binned.best_law(noise_range)
+    return (steep, binned) if _sees_scene(binned, steep, well=law.m < _VERY_STEEP_M) else None
 
 
-def _sees_scene(binned: BinnedSpectrum, law: NoisyLaw) -> bool:
-    return bool(binned.count[binned.signal(law) > 3 * law.noise**2].sum() > _LEAST_SEEN)
+def _sees_scene(binned: BinnedSpectrum, law: NoisyLaw, *, well: bool) -> bool:
+    seen = binned.count[binned.signal(law) > 3 * law.noise**2].sum()
+    needed = min(_WELL_SEEN, _WELL_SEEN_SHARE * binned.count.sum()) if well else 0
+    return bool(seen > max(_LEAST_SEEN, needed))
 
 
 def _past_main_lobe(binned: BinnedSpectrum, domain: SpectralDomain) -> BinnedSpectrum:

@@ -13,9 +13,10 @@ import scipy
 
 from natim._restoration.gaussian.determinant import DENSE_LIMIT, cholesky
 from natim._restoration.gaussian.domain import SpectralDomain
-from natim._restoration.gaussian.hole_crop import least_dtype
+from natim._restoration.gaussian.hole_crop import HoleCrop, least_dtype
 from natim._restoration.gaussian.law import NoisyLaw
 from natim._restoration.gaussian.solver import HoleSolver, first_guess
+from natim._spectra.holes import random_signs
 from natim._util import parallel
 from natim._util.arrays import Array
 
@@ -23,6 +24,8 @@ from natim._util.arrays import Array
 _DRAWS = 48
 # A draw's solve adds at most this share to its variance.
 _DRAW_TOLERANCE = 0.01
+# If the scene outweighs the noise at this frequency, holes bear only on the pixels near them.
+_LOCAL_K = 0.25
 
 
 class GaussianPosterior:
@@ -36,14 +39,18 @@ class GaussianPosterior:
 
     def variance(self) -> Array:
         """Each pixel's, (H, W)."""
-        domain = self.domain
+        domain, law = self.domain, self.law
         variance = _pixel_variance(domain, self._left)
-        if self.missing is not None:
-            exact = int(np.count_nonzero(self.missing)) <= DENSE_LIMIT
-            wiener = domain.filter(domain.wiener_gain(self.law))
-            for errors in self._exact_errors() if exact else self._sampled_errors():
-                errors = wiener(errors)
-                variance += np.einsum("nij,nij->ij", errors, errors)
+        if self.missing is None:
+            return domain.crop(variance)
+        # Under heavy noise, a hole's effect spreads past any crop.
+        is_local = domain.psf is None and math.exp(law.log_c) * _LOCAL_K**-law.m > law.noise
+        crop = HoleCrop(domain, law, self.missing)
+        if is_local and not crop.is_whole:
+            near = dataclasses.replace(crop.domain, dtype=domain.dtype)
+            variance[crop.index] += _added_variance(near, law, crop.missing)
+        else:
+            variance += _added_variance(domain, law, self.missing)
         return domain.crop(variance)
 
     def draw(self, count: int, rng: "np.random.Generator") -> Array:
@@ -52,51 +59,70 @@ class GaussianPosterior:
         out, colour = np.empty((count, *domain.shape)), domain.filter(np.sqrt(self._left))
         if self.missing is not None:
             # A stored result's draws must repeat for a seed, and they depend on the solver's path.
-            fill_errors = self._fill_errors(splines_only=True)
+            fill_errors = _fill_errors(domain, self.law, self.missing, splines_only=True)
             wiener = domain.filter(domain.wiener_gain(self.law))
         for part in parallel.blocks(count, math.prod(domain.size)):
             size = (part.stop - part.start, *domain.size)
             draws = colour(rng.standard_normal(size))
             if self.missing is not None:
-                draws += wiener(fill_errors(size[0], rng))
+                draws += wiener(
+                    fill_errors(rng.standard_normal(size, least_dtype(domain, self.law)))
+                )
             out[part] = domain.crop(draws)
         return out
 
-    def _exact_errors(self) -> Iterator[Array]:
-        """Stacks of images whose outer products sum to the covariance of the missing data."""
-        domain, missing = self.domain, self.missing
-        assert missing is not None
-        root = np.linalg.inv(cholesky(domain, 1 / domain.variance(self.law), missing))
-        for part in parallel.blocks(len(root), missing.size):
-            errors = np.zeros((len(root[part]), *missing.shape))
-            errors[:, missing] = root[part]
-            yield errors
 
-    def _sampled_errors(self) -> Iterator[Array]:
-        """As `_exact_errors`, to within sampling error."""
-        fill_errors, rng = self._fill_errors(splines_only=False), np.random.default_rng(0)
-        for part in parallel.blocks(_DRAWS, math.prod(self.domain.size)):
-            yield fill_errors(part.stop - part.start, rng) / math.sqrt(_DRAWS)
+def _added_variance(domain: SpectralDomain, law: NoisyLaw, missing: Array) -> Array:
+    """What the missing data add to each pixel's posterior variance."""
+    if np.count_nonzero(missing) <= DENSE_LIMIT:
+        stacks = _exact_errors(domain, law, missing)
+    else:
+        stacks = _sampled_errors(domain, law, missing)
+        domain = dataclasses.replace(domain, dtype=least_dtype(domain, law))
+    variance, wiener = np.zeros(domain.size), domain.filter(domain.wiener_gain(law))
+    for errors in map(wiener, stacks):
+        variance += np.einsum("nij,nij->ij", errors, errors)
+    return variance
 
-    def _fill_errors(self, *, splines_only: bool) -> Callable[[int, "np.random.Generator"], Array]:
-        """Gives a function that draws data from the model, and finds how far filling misses them.
 
-        Draws need few digits, so they get single precision where the law allows.
-        """
-        missing = self.missing
-        assert missing is not None
-        domain = dataclasses.replace(self.domain, dtype=least_dtype(self.domain, self.law))
-        variance = domain.variance(self.law)
-        solver = HoleSolver(domain, missing, variance, splines_only=splines_only)
-        colour = domain.filter(np.sqrt(variance))
+def _exact_errors(domain: SpectralDomain, law: NoisyLaw, missing: Array) -> Iterator[Array]:
+    """Stacks of images whose outer products sum to the covariance of the missing data."""
+    root = np.linalg.inv(cholesky(domain, 1 / domain.variance(law), missing))
+    for part in parallel.blocks(len(root), missing.size):
+        errors = np.zeros((len(root[part]), *missing.shape))
+        errors[:, missing] = root[part]
+        yield errors
 
-        def draw(count: int, rng: "np.random.Generator") -> Array:
-            truth = colour(rng.standard_normal((count, *domain.size), domain.dtype))
-            filled = first_guess(domain, domain.crop(truth), np.broadcast_to(missing, truth.shape))
-            solver.solve(filled, _DRAW_TOLERANCE)
-            return np.subtract(truth, filled, dtype=float)
 
-        return draw
+def _sampled_errors(domain: SpectralDomain, law: NoisyLaw, missing: Array) -> Iterator[Array]:
+    """As `_exact_errors`, to within sampling error."""
+    fill_errors = _fill_errors(domain, law, missing, splines_only=False)
+    rng = np.random.default_rng(0)
+    for part in parallel.blocks(_DRAWS, missing.size):
+        # Only the second moments count, and random signs are the quickest noise to draw.
+        white = random_signs((part.stop - part.start, *missing.shape), rng).astype(np.float32)
+        yield fill_errors(white) / math.sqrt(_DRAWS)
+
+
+def _fill_errors(
+    domain: SpectralDomain, law: NoisyLaw, missing: Array, *, splines_only: bool
+) -> Callable[[Array], Array]:
+    """Gives a function that makes data from white noise, and finds how far filling misses them.
+
+    Draws need few digits, so they get single precision where the law allows.
+    """
+    domain = dataclasses.replace(domain, dtype=least_dtype(domain, law))
+    variance = domain.variance(law)
+    solver = HoleSolver(domain, missing, variance, splines_only=splines_only)
+    colour = domain.filter(np.sqrt(variance))
+
+    def fill_errors(white: Array) -> Array:
+        truth = colour(white)
+        filled = first_guess(domain, domain.crop(truth), np.broadcast_to(missing, truth.shape))
+        solver.solve(filled, _DRAW_TOLERANCE)
+        return np.subtract(truth, filled, out=truth)
+
+    return fill_errors
 
 
 def _pixel_variance(domain: SpectralDomain, variance: Array) -> Array:
