@@ -218,6 +218,33 @@ def test_joined_files_are_each_read_by_their_own_header(run, other):
     assert thresholds(run, CLEAN + other).out == expected
 
 
+@pytest.mark.parametrize("headers", [True, False], ids=["headers", "trial numbers"])
+def test_joined_files_that_name_no_person_are_not_pooled(run, headers):
+    def file(first_block):
+        def row(n, delta, step, said):
+            return f"{n},{first_block + n // 160},{delta},{step},{said}"
+
+        return written(f"{'line' if headers else 'trial'},block,delta,increment,response", row)
+
+    def joined(first_block):
+        return file(1) + file(first_block).split("\n", not headers)[-1]
+
+    message = thresholds(run, joined(1), status=1).err
+    assert "several joined files" in message
+    assert "--by delta,joined_file to fit them apart, or --by delta to pool" in message
+    apart = thresholds(run, joined(1), "--by delta,joined_file")
+    assert (apart.column("group"), apart.column("trials", int)) == (list("1212"), [160] * 4)
+    assert thresholds(run, joined(1), "--by delta").column("trials", int) == [320, 320]
+    assert thresholds(run, joined(3)).column("trials", int) == [320, 320]  # one person goes on
+
+
+def test_one_persons_joined_or_sorted_files_are_pooled(run):
+    assert thresholds(run, CLEAN + CLEAN).column("trials", int) == [320, 320]
+    header, *rows = written("trial,delta,increment,response", "{},{},{},{}".format).splitlines()
+    by_parity = "\n".join([header, *rows[::2], *rows[1::2]])
+    assert thresholds(run, by_parity).column("trials", int) == [160, 160]
+
+
 def test_column_names_may_be_wrapped(run, clean):
     text = written('"time\n(ms)",observer,delta,increment,response', "{},AB,{},{},{}".format)
     assert thresholds(run, text).out == clean

@@ -200,8 +200,9 @@ def test_the_default_holds_a_sky_maps_variance(data, sectors):
     sky = natim.read_image(data / "science" / "gc_msx_e.fits")
     rings = natim.radial_spectrum(sky, corners=True, sectors=sectors)
     assert np.sum(rings.power * rings.count) / sky.size == pytest.approx(sky.var(), rel=0.01)
+    # Its sources lie in the middle, to which power_spectrum's window gives 1.4 times the weight.
     power = natim.power_spectrum(sky).power
-    assert (power.sum() - power[0, 0]) / sky.size == pytest.approx(sky.var(), rel=0.45)
+    assert 1 < (power.sum() - power[0, 0]) / sky.size / sky.var() < 1.41
 
 
 @pytest.mark.parametrize("bins", ["linear", "log", [0.3, 0.5]], ids=str)

@@ -58,10 +58,11 @@ class Column:
 class Table:
     columns: list[Column]
     lines: Array  # the line of the file on which each row starts
+    header_lines: Array  # the line of each header: joined files have several
 
     def __getitem__(self, rows: Array) -> "Table":
         columns = [Column(c.name, c.texts, c.codes[rows]) for c in self.columns]
-        return Table(columns, self.lines[rows])
+        return Table(columns, self.lines[rows], self.header_lines)
 
     def matching(self, pattern: re.Pattern[str]) -> list[Column]:
         return [column for column in self.columns if pattern.fullmatch(column.key)]
@@ -115,7 +116,7 @@ def read_table(path: Path, numeric: str) -> Table:
         rows = _rows(lines, header, end)
         while block := list(itertools.islice(rows, _BLOCK_ROWS)):
             builder.add(header.names, block)
-    return builder.table()
+    return builder.table(np.array([header.start + 1 for header in headers]))
 
 
 def _read_lines(path: Path) -> list[str]:
@@ -238,9 +239,9 @@ class _TableBuilder:
         codes.extend([0] * (len(self.lines) - len(codes)))
         return codes
 
-    def table(self) -> Table:
+    def table(self, header_lines: Array) -> Table:
         columns = [
             Column(name, list(code_of), np.asarray(self._pad(codes)))
             for name, code_of, codes in self.columns.values()
         ]
-        return Table(columns, np.asarray(self.lines))
+        return Table(columns, np.asarray(self.lines), header_lines)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,19 +18,23 @@ _PERSON = re.compile(
 _REFERENCE = re.compile(r"delta([ .-]*(beta|β))?|d ?beta")
 # These cut one person's trials into stretches as a matter of course. Hosts such as Prolific
 # give each person a session_id or run_id, so those two are not here.
-_COUNTER = re.compile(
+_REPEAT_NUMBER = re.compile(
     r"((run|block|session|sess|ses|rep|repeat|repetition|round)"
-    r"([ .#-]*(n|no|nr|num|number|index|idx|count))?|block ?id)[ .#]*"
-    r"|(.*\.)?(this(rep|trial)?n|thisindex|order|ran)|(.*[ .])?(time|timestamp|clock)"
+    r"([ .#-]*(n|no|nr|num|number|index|idx|count))?|block ?id)[ .#]*|(.*\.)?this(rep|trial)?n"
+)
+_COUNTER = re.compile(
+    rf"{_REPEAT_NUMBER.pattern}|(.*\.)?(thisindex|order|ran)|(.*[ .])?(time|timestamp|clock)"
 )
 # One person's trial numbers rise from row to row.
 _TRIAL_NUMBER = re.compile(
     r"trial([ .#-]*(n|no|nr|num|number|index|idx|id|count))?[ .#]*|(.*\.)?this(trial)?n"
 )
+# The name of a column that is added here, and that numbers the files that were joined into one.
+_JOINED = "joined_file"
 # These change from one sitting to the next, or from one person to the next.
 _SITTING = re.compile(
     r"(.*[ .])?(date|datetime|day|started|stopped)|expstart|framerate|psychopyversion|os"
-    r"|(session|run|study) ?id"
+    r"|(session|run|study) ?id|joined file"
 )
 # These name something that a threshold depends on, even when it is shuffled among the trials.
 _CONDITION = re.compile(
@@ -39,6 +43,8 @@ _CONDITION = re.compile(
 _PRACTICE = re.compile(r"practi[cs]e|training")
 # The smallest experiment that can be fitted: 3 increments twice, and as many identical pairs.
 _SHORTEST_STRETCH = 12
+# Trial numbers that start again more often than this count within blocks, and not within files.
+_SHORTEST_FILE = 40
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,8 @@ def divide(trials: Trials, by: Sequence[str] | None) -> list[Group]:
 
     In that case any other column that seems to divide the trials is an error.
     """
-    table = trials.table
+    table = _with_joined_files(trials.table)
+    trials = replace(trials, table=table)
     if by is None:
         known = table.matching(_PERSON) + table.matching(_REFERENCE)
         # PsychoPy has a column `participant` even if no one filled it in.
@@ -75,6 +82,29 @@ def divide(trials: Trials, by: Sequence[str] | None) -> list[Group]:
         Group({name: values[rank[rows[0]]] for name, (values, rank) in labels.items()}, rows)
         for rows in np.split(order, np.cumsum(np.bincount(group))[:-1])
     ]
+
+
+def _with_joined_files(table: Table) -> Table:
+    """With a last column that numbers the files which were joined, if there are several.
+
+    A file begins at a header, or where the trial numbers start again; but not if a run, block or
+    session number rises there, as it does between one person's files.
+    """
+    begins = np.diff(np.searchsorted(table.header_lines, table.lines)) > 0
+    for numbers in map(_numbers, table.matching(_TRIAL_NUMBER)):
+        is_repeat = np.ones(len(numbers), bool)
+        is_repeat[np.unique(numbers, return_index=True)[1]] = False
+        restarts = (np.diff(numbers) < 0) & is_repeat[1:] & (numbers[1:] >= 0)
+        if (np.count_nonzero(restarts) + 1) * _SHORTEST_FILE <= len(numbers):
+            begins |= restarts
+    for numbers in map(_numbers, table.matching(_REPEAT_NUMBER)):
+        begins &= (np.diff(numbers) <= 0) | (numbers[:-1] < 0)
+    if not begins.any() or any(column.key == name_key(_JOINED) for column in table.columns):
+        return table
+    codes = np.cumsum(np.r_[1, begins])
+    width = len(str(codes[-1]))  # labels are sorted as text
+    texts = ["", *(f"{number:0{width}}" for number in range(1, codes[-1] + 1))]
+    return replace(table, columns=[*table.columns, Column(_JOINED, texts, codes)])
 
 
 def _ranked_labels(table: Table, column: Column, numeric: bool) -> tuple[list[str | float], Array]:
@@ -120,9 +150,10 @@ def _refuse_pooling(trials: Trials, used: Sequence[Column], group: Array, rows: 
         and divides(column)
     ]
     if dividing:
-        names = [column.name for column in used]
+        names, named = [column.name for column in used], [n for n in dividing if n != _JOINED]
+        sign = f"differ in {', '.join(named)}" if named else "come from several joined files"
         raise ValueError(
-            f"the trials differ in {', '.join(dividing)}, which may mean different people or "
+            f"the trials {sign}, which may mean different people or "
             f"conditions: pass --by {_quoted([*names, dividing[0]])} to fit them apart, or "
             f"--by {_quoted(names or ['none'])} to pool them"
         )

@@ -82,7 +82,7 @@ def read_trials(path: Path, coding: Coding) -> Trials:
     rest = [column for column in table.columns if column.key not in (used[0].key, used[1].key)]
     binary = all(word in ("0", "1", "true", "false") for word in words if word in meanings)
     return Trials(
-        table=Table(rest, table.lines),
+        table=Table(rest, table.lines, table.header_lines),
         increment=increment,
         answered=answered,
         said_different=said == (increment > 0) if coding.scores else said,
