@@ -16,8 +16,8 @@ from natim._restoration import tuning
 from natim._restoration.adaptive.shrink import Grid, shrink
 from natim._restoration.bands import band_variances
 from natim._restoration.gaussian.domain import SpectralDomain, squared
+from natim._restoration.gaussian.fit import complete_residual
 from natim._restoration.gaussian.law import NoisyLaw
-from natim._restoration.gaussian.solver import HoleSolver
 from natim._util.arrays import Array, contiguous
 
 
@@ -93,11 +93,7 @@ def draft_deblurred(
     np.subtract(spectrum, residual, out=residual)
     if missing is not None:
         residual = domain.inverse(residual)
-        residual *= ~missing
-        solver = HoleSolver(domain, missing, domain.variance(wider))
-        solver.improve(residual[None], tuning.ROUGH_TOLERANCE, tuning.RESIDUAL_STEPS)
-        del solver
-        residual = domain.forward(residual)
+        residual = complete_residual(residual, missing, domain, wider)
     gain = domain.wiener_gain(wider)
     bands = band_variances(domain.frequencies, _amplified_noise(domain, law, gain))
     residual *= gain
