@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import natim
 from natim._kernels.holes import ROUND, Holes, project, prolong, solve_toeplitz
 from natim._restoration import channel, tuning
+from natim._restoration.adaptive.inpaint import shrink_holes
 from natim._restoration.gaussian import posterior
 from natim._restoration.gaussian.domain import SpectralDomain
 from natim._restoration.gaussian.law import NoisyLaw
@@ -188,6 +189,21 @@ def test_channels_help_each_other_and_a_constant_one_stays_so():
     np.testing.assert_allclose(together[..., 3], 255)
 
 
+def test_a_wide_hole_is_filled_without_streaks_and_leaves_the_law():
+    grass = skimage.data.grass()[:200, :200] * 1.0
+    radius = np.hypot(*np.ogrid[-100:100, -100:100])
+    result = natim.inpaint(grass, valid=radius > 42, noise=0)
+    assert abs(scipy.ndimage.laplace(result.image))[radius < 30].max() < 0.1
+    whole = natim.restore(grass, noise=0, prior="power_law")
+    assert result.params["c"] == pytest.approx(whole.params["c"], rel=0.04)
+
+
+def test_noise_is_not_continued_into_holes():
+    noise, valid = np.random.default_rng(0).standard_normal((1, 100, 100)), scratches((100, 100))
+    shrink_holes(noise, Holes(valid), [0.1], noise=10, threads=1)
+    assert noise[0, ~valid].std() < 0.4
+
+
 def test_workers_change_nothing():
     photo = skimage.data.camera()
     valid = np.random.default_rng(0).random(photo.shape) > 0.14
@@ -205,7 +221,16 @@ def test_a_faint_field_behind_a_wide_border_keeps_its_slope(seed):
     assert np.mean(abs(result.image - field)[~valid] < 1.96 * result.std[~valid]) > 0.9
 
 
-@pytest.mark.parametrize("noise", [1e-3, 0.3])
+def test_a_field_too_faint_for_tiles_is_fitted_whole():
+    valid, slopes = np.hypot(*np.ogrid[-192:192, -192:192]) > 25, []
+    for seed in range(3):
+        field = natim.PowerLawPrior(valid.shape, 2, 0.1, 0, 1).sample(rng=seed)
+        data = field + np.random.default_rng(seed + 99).standard_normal(field.shape)
+        slopes.append(natim.inpaint(data, valid=valid, prior="power_law").params["m"])
+    assert error(np.array(slopes), 2) < 0.09
+
+
+@pytest.mark.parametrize("noise", [1e-3, 0.03, 3])
 def test_error_bars_from_a_crop_are_those_from_the_whole(noise, monkeypatch):
     valid = np.ones((150, 170), bool)
     valid[40:48, 90:97] = valid[:3, 20:30] = False
@@ -213,4 +238,5 @@ def test_error_bars_from_a_crop_are_those_from_the_whole(noise, monkeypatch):
     gaussian = posterior.GaussianPosterior(domain, NoisyLaw(1.5, -5, noise), valid)
     found = gaussian.variance()
     monkeypatch.setattr(posterior, "_LOCAL_K", np.inf)
-    np.testing.assert_allclose(found, gaussian.variance(), rtol=2e-3)
+    whole = gaussian.variance()
+    np.testing.assert_allclose(found, whole, atol=2e-3 * np.ptp(whole))

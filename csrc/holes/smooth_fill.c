@@ -52,10 +52,10 @@ INLINE real mirrored_pixel(const natim_holes *holes, const real *image, ptrdiff_
     return image[natim_mirrored(y, holes->height) * holes->width + natim_mirrored(x, holes->width)];
 }
 
-static void sweep(const natim_holes *holes, void *pixels, const natim_tap *taps, ptrdiff_t count)
+INLINE void sweep_with(const natim_holes *holes, real *restrict image,
+                       const natim_tap *restrict taps, ptrdiff_t count)
 {
     const ptrdiff_t height = holes->height, width = holes->width;
-    real *image = pixels;
     ptrdiff_t reach = 0;
     for (ptrdiff_t i = 0; i < count; i++) reach = MAX(reach, MAX(abs(taps[i].dy), abs(taps[i].dx)));
     for (const natim_run *run = holes->runs; run < holes->runs + holes->count; run++) {
@@ -65,9 +65,9 @@ static void sweep(const natim_holes *holes, void *pixels, const natim_tap *taps,
             real *at = image + y * width + x, change = 0;
             const real here = *at;
             if (inner_row && x >= reach && x < width - reach)
-                for (const natim_tap *t = taps; t < taps + count; t++) {
-                    const ptrdiff_t step = t->dy * width + t->dx;
-                    change += (real)t->weight * ((at[step] - here) + (at[-step] - here));
+                for (ptrdiff_t i = 0; i < count; i++) {
+                    const ptrdiff_t step = taps[i].dy * width + taps[i].dx;
+                    change += (real)taps[i].weight * ((at[step] - here) + (at[-step] - here));
                 }
             else
                 for (const natim_tap *t = taps; t < taps + count; t++)
@@ -77,6 +77,13 @@ static void sweep(const natim_holes *holes, void *pixels, const natim_tap *taps,
             *at = here + change;
         }
     }
+}
+
+static void sweep(const natim_holes *holes, void *image, const natim_tap *taps, ptrdiff_t count)
+{
+    enum { BIHARMONIC_TAPS = 6 }; /* a photograph's stencil, whose loop is worth unrolling */
+    if (count == BIHARMONIC_TAPS) sweep_with(holes, image, taps, BIHARMONIC_TAPS);
+    else sweep_with(holes, image, taps, count);
 }
 
 NATIM_TABLE(natim_smooth_fill) = {interpolate, sweep};
