@@ -233,10 +233,10 @@ def test_a_field_too_faint_for_tiles_is_fitted_whole():
 @pytest.mark.parametrize("noise", [1e-3, 0.03, 3])
 def test_error_bars_from_a_crop_are_those_from_the_whole(noise, monkeypatch):
     valid = np.ones((150, 170), bool)
-    valid[40:48, 90:97] = valid[:3, 20:30] = False
+    valid[20:50, 30:60] = valid[:3, 20:30] = False
     domain = SpectralDomain(valid.shape, np.dtype(float))
     gaussian = posterior.GaussianPosterior(domain, NoisyLaw(1.5, -5, noise), valid)
     found = gaussian.variance()
     monkeypatch.setattr(posterior, "_LOCAL_K", np.inf)
     whole = gaussian.variance()
-    np.testing.assert_allclose(found, whole, atol=2e-3 * np.ptp(whole))
+    np.testing.assert_allclose(found, whole, rtol=2e-3)

@@ -43,6 +43,7 @@ ROUGH_TOLERANCE, FINE_TOLERANCE = 0.02, 0.003
 BLURRED_TOLERANCE = 0.05  # for a rough solve under blur: by PSNR on the grid's saturated images
 MODE_ERROR = 30  # how many times the tolerance one smooth mode of a wide hole may be off
 COVARIANCE_CAP = 60  # in a preconditioner, over the variance of one pixel given all the others
+BLURRED_COVARIANCE_CAP = 300  # the same under blur: by PSNR on saturated crops of Set12
 STEEP_COVARIANCE = (
     3  # the mean of that capped covariance, in that unit, at which it repays its cost
 )

@@ -82,7 +82,9 @@ def _finest_scales(
     domain: SpectralDomain, precision: Array, variance: float, splines_only: bool
 ) -> tuple[Callable[[Array], Array], float]:
     """Their part of the preconditioner, and the variance up to which they need no splines."""
-    cap = tuning.COVARIANCE_CAP * variance
+    cap = variance * (
+        tuning.COVARIANCE_CAP if domain.psf is None else tuning.BLURRED_COVARIANCE_CAP
+    )
     capped = 1 / (precision + 1 / cap)
     is_steep = domain.total(capped) > tuning.STEEP_COVARIANCE * variance * math.prod(domain.size)
     if is_steep and not splines_only:
