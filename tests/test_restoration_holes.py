@@ -11,7 +11,7 @@ import natim
 from natim._kernels.holes import ROUND, Holes, project, prolong, solve_toeplitz
 from natim._restoration import channel, tuning
 from natim._restoration.adaptive.inpaint import shrink_holes
-from natim._restoration.gaussian import posterior
+from natim._restoration.gaussian import hole_crop, posterior
 from natim._restoration.gaussian.domain import SpectralDomain
 from natim._restoration.gaussian.law import NoisyLaw
 from natim._restoration.gaussian.margins import margin_preconditioner
@@ -237,6 +237,6 @@ def test_error_bars_from_a_crop_are_those_from_the_whole(noise, monkeypatch):
     domain = SpectralDomain(valid.shape, np.dtype(float))
     gaussian = posterior.GaussianPosterior(domain, NoisyLaw(1.5, -5, noise), valid)
     found = gaussian.variance()
-    monkeypatch.setattr(posterior, "_LOCAL_K", np.inf)
+    monkeypatch.setattr(hole_crop, "_CONTEXT", 1000)
     whole = gaussian.variance()
     np.testing.assert_allclose(found, whole, rtol=2e-3)
