@@ -6,7 +6,7 @@ once = [] # code without vectors: plans and the public entry points
 
 foreach subject : [
   'common', 'fourier', 'd4', 'spline', 'radial', 'powerlaw',
-  'spectra', 'models', 'predictive', 'stimuli', 'restoration', 'holes', 'colour',
+  'spectra', 'models', 'predictive', 'stimuli', 'restoration', 'holes', 'noise', 'colour',
 ]
   subdir(subject)
 endforeach

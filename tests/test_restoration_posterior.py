@@ -180,7 +180,37 @@ def test_correlated_noise_in_a_field_is_in_the_error_bars():
     grain = scipy.ndimage.gaussian_filter(np.random.default_rng(1).normal(size=field.shape), 0.8)
     result = natim.denoise(field + 3 * grain / grain.std(), prior="power_law")
     assert result.noise == pytest.approx(3, rel=0.15)
-    assert 0.85 < np.mean(abs(result.image - field) < 1.96 * result.std) < 0.99
+    assert np.mean(abs(result.image - field) < 1.96 * result.std) > 0.85
+    assert result.std.mean() < 2 * (result.image - field).std()
+
+
+@pytest.mark.parametrize("m", [1, 1.6, 2.5])
+@pytest.mark.parametrize("order", [1, 3])
+def test_error_bars_allow_for_noise_that_a_field_hides(m, order):
+    field = natim.PowerLawPrior((160, 160), m, 20, 0, 1).sample(rng=0)
+    noise = scipy.ndimage.shift(
+        np.random.default_rng(1).normal(0, 2, field.shape), 0.5, order=order
+    )
+    result = natim.denoise(field + noise, prior="power_law")
+    assert np.mean(abs(result.image - field) < 1.96 * result.std) > 0.85
+    assert result.sample(rng=0).shape == field.shape
+    assert (result.sample(rng=0) - result.image).std() == pytest.approx(result.std.mean(), rel=0.1)
+
+
+def test_error_bars_allow_for_no_more_than_a_given_noise():
+    _, data, _ = observe((64, 64), SHARP, 0, noise=0.01)
+    result = natim.denoise(data, noise=0.01, prior="power_law")
+    np.testing.assert_array_equal(result.noise_bound, np.full((8, 8), 0.01))
+    assert result.std.mean() == pytest.approx(0.01, rel=0.01)
+
+
+def test_a_pickle_with_no_noise_bound_keeps_its_error_bars():
+    _, data, _ = observe((40, 40), SHARP, 0)
+    result = natim.denoise(np.stack([data, 2 * data]), noise=[0.5, 1], prior="power_law")
+    state, older = result.__getstate__(), object.__new__(natim.Restoration)
+    del state["noise_bound"]
+    older.__setstate__(state)
+    np.testing.assert_array_equal(older.std, result.std)
 
 
 @pytest.mark.parametrize("psf", PSFS.values(), ids=PSFS)

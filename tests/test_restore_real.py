@@ -109,6 +109,29 @@ def test_sparse_points_on_a_level_background_are_not_noise():
     assert abs(natim.denoise(points).image - points).max() < 10
 
 
+@pytest.mark.parametrize("prior", PRIORS)
+def test_sparse_points_among_holes_are_not_noise(prior):
+    rng = np.random.default_rng(1)
+    points = rng.uniform(100, 1000, (96, 110)) * (rng.random((96, 110)) < 0.01)
+    valid = rng.random(points.shape) < 0.6
+    assert abs(natim.inpaint(points, valid=valid, prior=prior).image - points)[valid].max() < 1
+
+
+@pytest.mark.parametrize("prior", PRIORS)
+@pytest.mark.parametrize("levels", [[0, 255], [0, 128, 255], [0, 0, 0, 10, 10, 70, 70, 70, 200]])
+def test_speckles_of_a_few_colours_are_not_noise(prior, levels):
+    speckles = np.random.default_rng(0).choice(levels, (60, 70, 3)).astype(np.uint8)
+    result = natim.denoise(speckles, channel_axis=-1, prior=prior)
+    np.testing.assert_array_equal(result.image, speckles)
+
+
+def test_counts_of_a_few_photons_are_noise():
+    scene = PHOTO / 500
+    counts = np.random.default_rng(0).poisson(scene)
+    assert counts.max() < 8
+    assert gain(counts, scene) > 10
+
+
 def test_a_thresholded_photograph_is_not_noise():
     drawing = skimage.data.astronaut()[:200, :200, 0] > 150
     assert abs(natim.denoise(drawing).image - drawing).max() < 0.01
@@ -150,10 +173,61 @@ def test_smoothed_noise_is_removed(width):
 
 
 def test_real_cameras_noise_is_found(data):
-    for name in "Bears", "Building", "Glass", "Pattern3", "Stars", "Vinegar", "Window":
+    least = {"Bears": 7, "Building": 8, "Chupa_Chups": 1, "Glass": 8}
+    least |= {"Pattern3": 9, "Stars": 6, "Vinegar": 7, "Window": 6.5}
+    for name, removed in least.items():
         photo = natim.read_image(data / "noisy" / f"{name}.png").astype(np.float32)
         result = natim.denoise(photo, channel_axis=-1 if photo.ndim == 3 else None)
-        assert 3 < (result.image - photo).std() < 25, name
+        assert removed < (result.image - photo).std() < 2 * removed, name
+
+
+def test_weak_compressed_grain_is_removed():
+    scene = scipy.ndimage.gaussian_filter(PHOTO, 1)
+    assert gain(jpeg(scene + 3 * grain(PHOTO.shape, 0.6), 85), scene) > 2.5
+
+
+def test_blotches_of_colour_are_removed_where_their_strength_varies():
+    scene = skimage.data.coffee()[60:316, 150:406].astype(float)
+    noise = scipy.ndimage.gaussian_filter(noisy(0 * scene, 1), (1.3, 1.3, 0))
+    noise = noise / noise.std() + 0.3 * noisy(0 * scene, 1)[::-1]
+    data = scene + noise * (18 - scene.mean(axis=2, keepdims=True) / 17)
+    assert gain(data, scene, channel_axis=-1) > 5
+
+
+@pytest.mark.parametrize("missing", [0.1, 0.5])
+def test_smoothed_noise_is_found_among_scattered_holes(missing):
+    data = PHOTO + 10 * grain(PHOTO.shape, 0.8)
+    valid = np.random.default_rng(1).random(PHOTO.shape) > missing
+    result = natim.inpaint(np.where(valid, data, np.nan), valid=valid)
+    assert result.noise == pytest.approx(10, rel=0.15)
+    assert result.noise_spectrum[1, 1] > 20 * result.noise_spectrum[6, 6]
+    assert psnr(result.image[valid], PHOTO[valid]) > psnr(data[valid], PHOTO[valid]) + 3
+
+
+@pytest.mark.parametrize("shape", [(256, 256), (500, 510)])
+def test_a_noisy_rim_is_cleaned_too(shape):
+    scene = skimage.data.camera()[: shape[0], : shape[1]].astype(float)
+    y, x = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in shape)
+    inwards = np.minimum.outer(y, x)
+    data = noisy(scene, 5 + 30 * np.exp(-inwards / 10))
+    result = natim.denoise(data)
+    assert (result.image - scene)[inwards < 12].std() < 0.5 * (data - scene)[inwards < 12].std()
+    assert (result.image - scene)[inwards > 40].std() < 3.3
+    assert result.noise == pytest.approx(5.5, rel=0.2)
+
+
+def test_the_rim_of_a_real_sky_map(data):
+    sky = natim.read_image(data / "science" / "gc_bolocam_gps.fits")
+    valid = np.isfinite(sky)
+    rim = valid & (scipy.ndimage.distance_transform_edt(np.pad(valid, 1))[1:-1, 1:-1] < 12)
+    before, after = (
+        scipy.ndimage.laplace(x)[rim] for x in (sky, natim.restore(sky, valid=valid).image)
+    )
+    assert np.nanmedian(abs(after)) < 0.1 * np.nanmedian(abs(before))
+
+
+def test_noise_that_grows_across_the_frame():
+    assert gain(noisy(PHOTO, np.linspace(4, 25, 256)), PHOTO) > 6.5
 
 
 @pytest.mark.parametrize("name", ["grass", "gravel"])
@@ -195,6 +269,19 @@ def test_a_hot_pixel_is_not_the_noise_level(prior):
     assert natim.denoise(data, prior=prior).noise == pytest.approx(15, rel=0.1)
 
 
+def test_a_quiet_strip_over_a_texture():
+    texture = skimage.data.grass()[:256, :256]
+    data = noisy(texture, np.where(np.arange(256) < 26, 1, 15)[:, None])
+    assert natim.denoise(data).noise == pytest.approx(15, rel=0.15)
+
+
+def test_a_quiet_strip_over_real_textures(data):
+    for path in sorted((data / "kodak").glob("*.png")):
+        photo = natim.read_image(path)[128:384, 256:512]
+        result = natim.denoise(noisy(photo, np.where(np.arange(256) < 26, 1, 15)[:, None]))
+        assert result.noise == pytest.approx(15, rel=0.15), path.name
+
+
 def test_heavy_tails_count():
     noise = np.random.default_rng(0).standard_t(5, (256, 256))
     assert natim.denoise(noise + np.linspace(0, 9, 256)).noise == pytest.approx(
@@ -214,6 +301,19 @@ def test_error_bars_cover_on_a_photograph(noise, shift):
     )
     result = natim.denoise(data, prior="power_law")
     assert 0.85 < np.mean(abs(result.image - truth) < 1.96 * result.std) < 0.99
+
+
+@pytest.mark.parametrize("noise", [5, 15])
+@pytest.mark.parametrize("name", ["grass", "brick"])
+def test_error_bars_cover_on_a_texture_after_a_cubic_shift(name, noise):
+    texture = getattr(skimage.data, name)()[128:384, 128:384].astype(float)
+    truth, data = (
+        scipy.ndimage.shift(x, 0.5, order=3, mode="reflect")
+        for x in (texture, noisy(texture, noise))
+    )
+    result = natim.denoise(data, prior="power_law")
+    assert np.mean(abs(result.image - truth) < 1.96 * result.std) > 0.85
+    assert result.std.mean() < 3 * (result.image - truth).std()
 
 
 @pytest.mark.parametrize("prior", PRIORS)

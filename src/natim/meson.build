@@ -2,7 +2,7 @@ directives = 'boundscheck=False,wraparound=False,cdivision=True'
 modules = ['cython_api']
 foreach name : [
   'core', 'fourier', 'd4', 'spline', 'radial', 'powerlaw',
-  'spectra', 'models', 'predictive', 'stimuli', 'restoration', 'holes', 'colour',
+  'spectra', 'models', 'predictive', 'stimuli', 'restoration', 'holes', 'noise', 'colour',
 ]
   modules += '_kernels' / name
 endforeach

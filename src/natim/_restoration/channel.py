@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from natim._restoration.adaptive.estimate import estimate
 from natim._restoration.gaussian.domain import SpectralDomain
 from natim._restoration.gaussian.evidence import Evidence
 from natim._restoration.gaussian.fit import Fitted, complete, fit, least_noise
+from natim._restoration.noise.blocks import Pixels
 from natim._restoration.noise.measure import measure
 from natim._restoration.noise.model import Noise
 from natim._util.arrays import Array
@@ -26,6 +28,12 @@ class Task:
     noise: float | None  # as given, in the image's units
     adaptive: bool
     shade: Array | None = None  # a colour image's brightness, on which its noise may depend
+    is_chroma: bool = False
+
+    def pixels(self, data: Array) -> Pixels:
+        return Pixels(
+            data, valid=self.valid, clipped=self.clipped, shade=self.shade, is_chroma=self.is_chroma
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +49,14 @@ class Inferred:
     noise_is_even: bool
     open_edges: bool
     evidence: Evidence | None = None
+    upper_noise: Array | None = None  # (8, 8) deviations for error bars, if over the above
+
+
+class _Estimate(NamedTuple):
+    fitted: Fitted  # after the checks
+    image: Array  # over the fit's whole domain
+    noise_is_even: bool = True
+    upper_noise: Array | None = None  # (8, 8) deviations that the noise is unlikely to exceed
 
 
 def extent(raw: Array, valid: Array | None) -> tuple[float, float]:
@@ -75,7 +91,7 @@ def normalise(
         if valid is not None:
             out *= valid
         count = out.size if valid is None else np.count_nonzero(valid)
-        mean = out.dtype.type(out.sum(dtype=float) / count)
+        mean = out.dtype.type(np.einsum("ij->i", out).sum(dtype=float) / count)
     out -= mean
     out *= 1 / (span * scale) if valid is None else valid * out.dtype.type(1 / (span * scale))
     return float(mean) / scale, span
@@ -91,9 +107,9 @@ def restore_channel(raw: Array, out: Array, task: Task) -> Inferred:
     if task.adaptive and task.domain.psf is not None:
         fitted, task, kept = _without_unblurred_pixels(out, fitted, task, given)
     if fitted.is_mild:
-        fitted, image, is_even = _with_little_blur(out, fitted, task, given)
+        fitted, image, is_even, upper = _with_little_blur(out, fitted, task, given)
     else:
-        fitted, image, is_even = _with_strong_blur(out, fitted, task)
+        fitted, image, is_even, upper = _with_strong_blur(out, fitted, task)
     domain, law = fitted.domain, fitted.law
     np.multiply(domain.crop(image), span / 2, out, dtype=out.dtype)
     out += mean / 2
@@ -111,6 +127,7 @@ def restore_channel(raw: Array, out: Array, task: Task) -> Inferred:
         noise_is_even=is_even,
         open_edges=domain.periodic,
         evidence=evidence,
+        upper_noise=None if upper is None else upper * span,
     )
 
 
@@ -132,27 +149,23 @@ def _without_unblurred_pixels(
     return other, dataclasses.replace(task, valid=valid), suspects
 
 
-def _with_little_blur(
-    data: Array, fitted: Fitted, task: Task, given: float | None
-) -> tuple[Fitted, Array, bool]:
-    """The noise is hidden under the scene's detail, and shows only where that is absent.
-
-    Returns the checked fit, the estimate, and whether the noise is even.
-    """
-    follows_law = fitted.binned.follows(fitted.law)
+def _with_little_blur(data: Array, fitted: Fitted, task: Task, given: float | None) -> _Estimate:
+    """The noise is hidden under the scene's detail, and shows only where that is absent."""
+    if not task.adaptive and given is not None:
+        return _Estimate(fitted, fitted.posterior_mean())
     # The steps of a very smooth field are too alike for their kurtosis to say anything.
-    is_smooth_field = follows_law and fitted.law.m > tuning.STEEP_M
-    if not task.adaptive and (given is not None or is_smooth_field):
-        return fitted, fitted.posterior_mean(), True
+    if not task.adaptive and fitted.law.m > tuning.STEEP_M and fitted.binned.follows(fitted.law):
+        return _of_gaussian_field(data, fitted, fitted.posterior_mean(), task)
     pixels = data.size if task.valid is None else int(np.count_nonzero(task.valid))
     kurtosis = checks.kurtosis(data, task.valid)
     data_are_gaussian = checks.is_gaussian(kurtosis, pixels)
-    if data_are_gaussian:
+    follows_law = data_are_gaussian and fitted.binned.follows(fitted.law)
+    if data_are_gaussian and (follows_law or task.adaptive):
         # Single bright pixels show only in the data, and a faint scene only in the estimate.
         plain = fitted.posterior_mean()
         kurtosis = max(kurtosis, checks.kurtosis(fitted.domain.crop(plain), task.valid))
         if follows_law and checks.is_gaussian(kurtosis, pixels):
-            return fitted, plain, True
+            return _of_gaussian_field(data, fitted, plain, task)
         del plain
     found = None if given is not None else _measured(data, fitted, task, data_are_gaussian)
     if found is None:
@@ -160,7 +173,7 @@ def _with_little_blur(
     else:
         fitted = _resolved(data, fitted.with_noise(found.deviation, found.bands), task)
     if not task.adaptive:
-        return fitted, fitted.posterior_mean(), True
+        return _Estimate(fitted, fitted.posterior_mean(), upper_noise=found.upper)
     variance_map = None
     if found.deviation > 0:
         variance_map = found.variance_map(data, task.shade, task.clipped, fitted.domain.size)
@@ -171,20 +184,24 @@ def _with_little_blur(
         inside = fitted.domain.crop(image)
         if (ringing := checks.oversharpened(data, inside, task.valid)) is not None:
             np.copyto(inside, data, where=ringing)
-    return fitted, image, found.curve is None
+    return _Estimate(fitted, image, found.curve is None and found.places is None)
+
+
+def _of_gaussian_field(data: Array, fitted: Fitted, mean: Array, task: Task) -> _Estimate:
+    """The fit stands. But a field that outweighs its noise everywhere may hide some."""
+    found = None
+    if not task.adaptive and not fitted.binned.shows_noise(fitted.law):
+        found = measure(task.pixels(data))
+    return _Estimate(fitted, mean, upper_noise=None if found is None else found.upper)
 
 
 def _measured(data: Array, fitted: Fitted, task: Task, data_are_gaussian: bool) -> Noise | None:
     """The noise that the quiet blocks show; None if the fit's own is to be kept."""
     is_blurred = fitted.domain.psf is not None
-    # Too much noise harms a denoised image, but too little harms error bars and deblurring.
-    doubtful = tuning.DOUBTFUL_IN_BLUR if is_blurred else 0.0
-    doubtful = doubtful if task.adaptive else tuning.DOUBTFUL_IN_ERROR_BARS
-    found = measure(data, task.shade, task.valid, task.clipped, doubtful=doubtful)
+    # Too much noise harms a denoised image, but too little harms deblurring.
+    found = measure(task.pixels(data), generous=is_blurred, by_place=task.adaptive)
     if found is not None and data_are_gaussian and checks.is_blurred_scene(found, fitted):
         return None
-    if found is not None and found.bands is not None and data_are_gaussian:
-        found = checks.without_field(found, fitted)
     if found is not None and is_blurred:
         # Too little noise would be amplified, and the quietest blocks may have the least.
         least = max(checks.block_noise(data), tuning.EVIDENCE_SHARE * fitted.law.noise)
@@ -192,7 +209,7 @@ def _measured(data: Array, fitted: Fitted, task: Task, data_are_gaussian: bool) 
     return found
 
 
-def _with_strong_blur(data: Array, fitted: Fitted, task: Task) -> tuple[Fitted, Array, bool]:
+def _with_strong_blur(data: Array, fitted: Fitted, task: Task) -> _Estimate:
     """The noise lies bare at the frequencies that the blur blocks."""
     law = fitted.binned.checked_against_blur(fitted.law)
     if task.noise is None and (blocky := checks.block_noise(data)) > law.noise:
@@ -205,21 +222,21 @@ def _with_strong_blur(data: Array, fitted: Fitted, task: Task) -> tuple[Fitted, 
     del checked
     plain = fitted.posterior_mean()
     if not task.adaptive:
-        return fitted, plain, True
+        return _Estimate(fitted, plain)
     kurtosis = checks.kurtosis(fitted.domain.crop(plain), task.valid)
     if checks.is_gaussian(kurtosis, data.size):
-        return fitted, plain, True
+        return _Estimate(fitted, plain)
     del plain
     variance_map = checks.uneven_noise(fitted)
     image = estimate(
         data, fitted, has_holes=task.valid is not None, kurtosis=kurtosis, variance_map=variance_map
     )
-    return fitted, image, variance_map is None
+    return _Estimate(fitted, image, variance_map is None)
 
 
 def _correlated_under_blur(data: Array, fitted: Fitted, task: Task) -> Noise | None:
     """Correlated noise that is clearly stronger at the frequencies that the blur passes."""
-    found = measure(data, task.shade, task.valid, None, doubtful=0.0)
+    found = measure(task.pixels(data))
     if found is None or found.bands is None or checks.is_blurred_scene(found, fitted):
         return None
     white = fitted.law.noise

@@ -11,57 +11,31 @@ import math
 import numpy as np
 import scipy
 
+from natim._kernels import noise as kernel
 from natim._kernels.restoration import CELL
 from natim._restoration import tuning
 from natim._restoration.bands import SIDE, band_variances
-from natim._restoration.gaussian.fit import Fitted, least_noise
-from natim._restoration.gaussian.law import MAX_NOISE
+from natim._restoration.gaussian.fit import Fitted
 from natim._restoration.noise.model import Noise, cell_means
 from natim._util.arrays import Array, contiguous
 
+_LEAST_STEPS = 100  # between valid pixels; with fewer, the filled ones count too
 _UNSEEN = 0.05  # the weight of the mean in each cell's noise, against 1 for a cell full of data
 
 
 def kurtosis(image: Array, valid: Array | None) -> float:
     """Of the steps between valid neighbours: 3 if the image is Gaussian."""
-    ratios = []
-    for later, earlier in (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]):
-        steps = image[later] - image[earlier]
-        steps -= steps.dtype.type(np.einsum("ij->i", steps).sum(dtype=float) / steps.size)
-        count = steps.size
-        if valid is not None and np.count_nonzero(pairs := valid[later] & valid[earlier]) >= 100:
-            count = int(np.count_nonzero(pairs))
-            steps *= pairs
-        steps *= steps
-        # Over their sum, so that fourth powers of faint steps do not underflow.
-        steps /= float(np.einsum("ij->i", steps).sum(dtype=float)) or 1
-        ratios.append(count * float(np.einsum("ij,ij->i", steps, steps).sum()))
-    return sum(ratios) / 2
+    sums = kernel.steps(
+        contiguous(image, image.dtype), None if valid is None else contiguous(valid, bool)
+    )
+    if valid is not None and sums[:, 0].min() < _LEAST_STEPS:
+        return kurtosis(image, None)
+    return sum(count * fourth / square**2 for count, square, fourth in sums.tolist() if fourth) / 2
 
 
 def is_gaussian(step_kurtosis: float, pixels: int) -> bool:
     """Whether `kurtosis` is what a Gaussian image of this size may well show."""
     return step_kurtosis < tuning.GAUSSIAN_KURTOSIS + 2 * math.sqrt(24 / pixels)
-
-
-def without_field(noise: Noise, fitted: Fitted) -> Noise | None:
-    """The correlated noise in a Gaussian field, or None if it shows none.
-
-    No block of a Gaussian field is free of the scene, so `noise` holds both. The scene's part is
-    extrapolated from low frequencies, at which correlated noise is white.
-    """
-    assert noise.bands is not None
-    domain = fitted.domain
-    low = fitted.binned.where(fitted.binned.log_k < math.log(tuning.LOW_FREQUENCY))
-    law = low.best_law((least_noise(domain), MAX_NOISE))
-    both = noise.deviation**2 * noise.bands
-    if law.noise**2 < both[1, 1] / 3:
-        return None
-    scene = domain.variance(dataclasses.replace(law, noise=0.0))
-    scene[0, 0] = 0
-    bands = np.clip(both - band_variances(domain.frequencies, scene), both / 4, law.noise**2)
-    bands[:2, :2] = np.maximum(bands[:2, :2], np.minimum(both[:2, :2], law.noise**2))
-    return Noise(math.sqrt(bands.mean()), bands / bands.mean())
 
 
 def is_blurred_scene(noise: Noise, fitted: Fitted) -> bool:

@@ -1,5 +1,6 @@
 """Pixels that are not linear measurements of the scene: clipped ones, and flat borders."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -29,20 +30,21 @@ def find_clipping(raw: Array, valid: Array | None) -> Clipping | None:
         count = np.count_nonzero(at_level := values == level)
         if not tuning.LEAST_CLIPPED <= count < values.size:
             continue
-        others = values[~at_level]
+        others = np.where(at_level, values.dtype.type(low if end else high), values)
         nearest = float(others.max() if end else others.min())
         step = abs(nearest - level)
         # Few levels are a drawing's, or counts of a few photons.
         if (
-            count > np.count_nonzero(others == nearest)
+            count > np.count_nonzero(values == nearest)
             and step < (high - low) / tuning.LEAST_LEVELS
         ):
             levels[end] = level
             steps.append(step)
-            pixels |= raw == level
+            pixels |= at_level if valid is None else raw == level
     return Clipping(levels[0], levels[1], max(steps), pixels) if steps else None
 
 
+@functools.cache
 def _censored_normal() -> tuple[Array, Array, Array, Array]:
     """For unit normal noise about means z, clipped below at 0: z, and the share that is clipped,
     the mean and the variance of the result."""

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from natim._restoration import tuning
 from natim._restoration.channel import Inferred, Task, normalise, restore_channel
 from natim._util.arrays import Array
 
@@ -25,12 +26,17 @@ def restore_jointly(raw: Array, out: Array, task: Task) -> list[Inferred]:
     unit = float(spans[out.any(axis=(1, 2))].max(initial=task.noise or 0) or spans.max())
     out *= np.minimum(spans / unit, 1)[:, None, None].astype(out.dtype)
     sample = out.reshape(len(out), -1)[:, :: 7 if out[0].size > _LARGE else 1].astype(float)
-    rotation = np.linalg.eigh(np.einsum("ai,bi->ab", sample, sample))[1]
+    powers, rotation = np.linalg.eigh(np.einsum("ai,bi->ab", sample, sample))
     rotation *= np.copysign(1, rotation.sum(axis=0))  # so that brighter stays brighter
     components = np.einsum("ca,cij->aij", rotation.astype(out.dtype), out)
     noise = None if task.noise is None else task.noise / unit
     scaled = dataclasses.replace(task, noise=noise, shade=out.mean(axis=0))
-    found = [restore_channel(one, to, scaled) for one, to in zip(components, out, strict=True)]
+    found = [
+        restore_channel(one, to, dataclasses.replace(scaled, is_chroma=bool(is_faint)))
+        for one, to, is_faint in zip(
+            components, out, powers < tuning.CHROMA * powers[-1], strict=True
+        )
+    ]
     np.einsum("ca,aij->cij", rotation.astype(out.dtype), out, out=components)
     for channel, to, mean in zip(components, out, means, strict=True):
         to[...] = channel.astype(float) * unit + mean

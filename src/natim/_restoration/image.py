@@ -9,6 +9,7 @@ from natim._restoration.channel import Inferred, Task, extent, restore_channel
 from natim._restoration.colour import restore_jointly
 from natim._restoration.few_holes import fill_few_holes
 from natim._restoration.gaussian.domain import SpectralDomain
+from natim._restoration.noise.drawing import is_drawing
 from natim._restoration.psf import is_even
 from natim._util.arrays import MIN_SIDE, Array, contiguous
 
@@ -29,6 +30,8 @@ def restore_image(
     threads: int,
 ) -> Restored:
     """Write the estimate of `raw` (C, H, W) to `out`. Its channels share `valid` and `noise`."""
+    if psf is None and noise is None and all(is_drawing(one, valid) for one in raw):
+        noise = 0.0
     is_exact = psf is None and noise == 0
     if is_exact and adaptive and (filled := fill_few_holes(raw, out, valid, threads)):
         return Restored(filled, valid)

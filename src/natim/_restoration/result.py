@@ -38,6 +38,9 @@ class Restoration:
     noise_spectrum : ndarray, shape (..., 8, 8)
         The noise's relative variance at the frequencies (u, v) / 16 cycles per pixel, down and
         across. Its mean is 1, and so is every entry for white noise.
+    noise_bound : ndarray, shape (..., 8, 8)
+        The noise's standard deviation at those frequencies that `std` and `sample` allow for. It
+        is above the estimate as far as the data cannot tell noise from scene.
     params : mapping
         The power law's ``"m"`` and ``"c"``. The adaptive prior starts from that law.
     prior : PowerLawPrior
@@ -67,6 +70,7 @@ class Restoration:
     image: Array
     noise: Numbers
     noise_spectrum: Array
+    noise_bound: Array
     params: Mapping[str, Numbers]
     prior: PowerLawPrior | Array
     method: str
@@ -116,6 +120,9 @@ class Restoration:
         if "_planes" in state:
             old = version1.migrate(state)
             state = vars(assemble(old.images, old.channels, **old.values)) | old.computed
+        if "noise_bound" not in state:
+            bound = np.asarray(state["noise"])[..., None, None] * np.sqrt(state["noise_spectrum"])
+            state = state | {"noise_bound": bound}
         vars(self).update(state)
 
     def _figures(self) -> str:
@@ -127,15 +134,14 @@ class Restoration:
 
     def _posteriors(self) -> Iterator[tuple[GaussianPosterior, float]]:
         """Each channel's, and the span that is its unit."""
-        images, spectra = self._images(), self.noise_spectrum.reshape(-1, 8, 8)
-        priors, noise, is_open = (
-            np.asarray(x).ravel() for x in (self.prior, self.noise, self.open_edges)
-        )
+        images, bounds = self._images(), self.noise_bound.reshape(-1, 8, 8)
+        priors, is_open = np.asarray(self.prior).ravel(), np.asarray(self.open_edges).ravel()
         for i, prior in enumerate(priors):
-            bands = None if np.all(spectra[i] == 1) else spectra[i]
-            domain = SpectralDomain(prior.shape, images.dtype, self.psf, bool(is_open[i]), bands)
             span = prior.mean_std
-            level = max(float(noise[i]) / span, least_noise(domain))
+            variances = (bounds[i] / span) ** 2
+            bands = variances / variances.mean() if np.ptp(variances) else None
+            domain = SpectralDomain(prior.shape, images.dtype, self.psf, bool(is_open[i]), bands)
+            level = max(math.sqrt(variances.mean()), least_noise(domain))
             law = NoisyLaw(m=prior.m, log_c=math.log(prior.c / span), noise=level)
             valid = None if images.valid is None or images.valid[i].all() else images.valid[i]
             yield GaussianPosterior(replace(domain, dtype=np.dtype(float)), law, valid), span
@@ -153,10 +159,15 @@ def assemble(
     priors = np.empty(len(channels), object)
     priors[:] = [PowerLawPrior(shape, one.m, one.c, one.mean, one.span) for one in channels]
     spectra = [white if one.noise_bands is None else one.noise_bands for one in channels]
+    bounds = [
+        np.maximum(one.noise * np.sqrt(bands), 0 if one.upper_noise is None else one.upper_noise)
+        for one, bands in zip(channels, spectra, strict=True)
+    ]
     return Restoration(
         image=image,
         noise=column("noise"),
         noise_spectrum=images.per_image(np.array(spectra)),
+        noise_bound=images.per_image(np.array(bounds)),
         params={"m": column("m"), "c": column("c")},
         prior=images.per_image(priors),
         method=method,

@@ -57,53 +57,32 @@ SINGLE_PRECISION_NOISE = 3e-4  # above this, the rounding of float32 does not sh
 # Checks of the Gaussian fit: on Gaussian fields and on the grid.
 GAUSSIAN_KURTOSIS = 3.05
 MAX_RING_MISFIT = 0.1  # of a half octave's power, beyond its sampling error
+CLEAR_SCENE = 1.5  # over correlated noise, the law is fitted to cells with this times its power
 STEEP_M = 1.7  # from here, the kinks at mirrored edges begin to rival the scene
-LOW_FREQUENCY = 0.5  # radians per pixel, under which smoothed noise is nearly white
 
-# Reading the noise from quiet blocks: on the grid, and on eight photographs of the RNI sets.
+# Reading the noise from blocks: on the grid, and on eight photographs of the RNI sets. Retrain
+# noise/weights.npz after any large change.
 NOISE_BLOCKS = 4000  # about this many are sampled
-FEWEST_BLOCKS = 16  # for a level
-LEAST_BLOCKS = 200  # for a spectrum, and for each shade
-QUIET_SHARES = 0.1, 0.7  # of the blocks, for white noise: as a rule, and if most are bare noise
-WHITE_BLOCK = 1.1  # a bare block's low bands have under this times its high bands' power
-DETAIL_EXPONENT = 2.0  # the scene's power in a quiet block falls as k to minus this
-LEAST_TOP_SHARE = 0.6  # at least this share of the top bands' floor is noise, unless it is texture
-FLOOR_SHARES = (0.0, 0.05), (0.1, 0.2)  # the quantiles of the quietest blocks, and of the next
-WHITE_RATIO = 2.0  # middle bands over top bands: white noise has under 1.4
-SMOOTHED_RATIO = 20  # the same: sharp textures have less
-AXIS_RATIO = 1.7  # the most power in a band on an axis, over its oblique neighbour's
-PEAK_RATIO = 2.5  # the most power in a band, over the least at lower frequencies
-STEEPEST_NOISE = (
-    1.9,
-    3.0,
-)  # a fall from band (1, 1) to (1, 2) that may be noise: always, and at most
-STEEPEST_DOUBTFUL = 5.0  # the same, for a generous estimate
-POWER_LAW_FALL = (
-    0.75  # between the first two, its logarithm over that of the fall from (2, 2) to (3, 3)
-)
-NOISE_RISE, NOISE_KURTOSIS = 1.05, 3.1  # the most that bare noise shows of each sign of texture
-MOST_TAILS = 1.5  # more kurtosis than this is no further sign
-TEXTURE_SCALE = 1.2  # from the signs' geometric mean to the share of texture
-SHARE_DECAY = 0.8  # the share that counts as noise falls by at most this factor from ring to ring
-TEXTURE_DOUBT = 0.2, 0.65  # the shares of texture at which all and none of a floor counts as noise
-# A generous estimate counts a doubtful floor up to these deviations, over the range of shades,
-DOUBTFUL_IN_BLUR, DOUBTFUL_IN_ERROR_BARS = 0.02, 0.035
-DOUBTFUL_WHITE_NOISE = 0.04  # and the top bands' floor up to this
-SMOOTHED_SHARE = 0.5  # and at least this share of a floor that is past SMOOTHED_RATIO
-LOW_BAND_EXPONENT = 0.7  # the lowest bands rise by this power of the first fall
-LEAST_CORRELATED = 1.2  # correlated noise must have this times the white noise's variance
+FULLEST_BLOCKS = 0.6  # among holes, blocks are used from this quantile of their valid pixels up
+FEWEST_BLOCKS = 16  # for any estimate
+LEAST_BLOCKS = 200  # for each shade, and for a map of places
+CHROMA = 0.3  # a principal component with under this share of the first's variance is chroma
+NEGLIGIBLE = 0.005  # a cautious variance under this share of the upper one is no noise
 LEAST_BAND = 1e-4  # of the mean variance, in any band
-QUIET_ZONE_RATIO = 5.0  # of power: a quiet zone ends this far above the quietest fiftieth
-LARGEST_QUIET_ZONE = 0.35  # of the blocks
-LOCAL_NOISE_LIMIT = 2.0  # there, the noise is at most this times the local power of fine detail
 LEAST_FACTOR = 1e-3  # on the noise's variance anywhere
 
 # Noise that varies with brightness: the same.
 SHADES = 8  # groups of blocks
-SHADE_TEXTURE = 0.2  # a shade with more texture than this is left out,
-SHADE_COARSENESS = 1.8  # as is one whose coarse bands rise by this much more than its fine bands
-SHADE_RATIO = 2.0  # the least ratio of variances between shades that is followed
+SURE_SHADE = 1.8  # a shade's level is known if its upper variance is under this times its cautious
+SHADE_RATIO = 1.7  # a known level must pass some shade's upper variance by this factor
 PHOTON_MISFIT = 0.25  # the most by which a shade may miss the line of photon noise
+
+# Noise that varies from place to place: the same, and on the Bolocam map of the Galactic centre.
+LEAST_PLACE = 0.02  # the share of the blocks that must differ from the rest:
+EVEN_PLACE = 2.2  # by this factor on the variance in the network's map,
+SUSPECT_PLACE, PLACE_CHANCE = 1.5, 3.3  # and by this factor and standard errors in the quick test
+BARE_COARSENESS = 1.3  # a bare place's coarse bands rise by at most this much more than its fine
+PLACE_STEP = 7  # the most pixels between the blocks of the map
 
 # Blur: on the grid.
 MILD_BLUR = 0.01  # the least transfer power of a blur that leaves the noise hidden
@@ -126,8 +105,9 @@ RINGING, RINGING_WINDOW = 0.15, 7  # how far an estimate must overshoot, within 
 # Clipping and borders: on the grid.
 LEAST_CLIPPED = 8  # pixels at one end of the range
 LEAST_LEVELS = 32  # steps in the range, for a pile at its end to be clipping
+DRAWING_LEVELS = 8  # the most in any channel of a drawing
 MOST_CLIPPED = 0.7  # the share of a block's pixels past which it shows no noise
-MOST_REPEATS = 52  # of a block's 63 pairs of successive pixels, past which it shows none either
+MOST_REPEATS = 0.83  # the share of its pixels that equal their neighbours, past which it shows none
 LEAST_KINK = 0.005  # the RMS step out of clipped areas, for the clipping to upset deblurring
 BAR_FLATNESS = 0.015  # a bar's mean departure from its level
 BAR_STEP = 2.0  # the step at its end, over the next one inwards

@@ -49,7 +49,8 @@ class Fitted:
         if bands is not None:
             domain = dataclasses.replace(domain, noise_bands=bands)
             binned = domain.binned(self.spectrum)
-        law = binned.best_law_with(max(noise, least_noise(domain)))
+        best = binned.best_law_with if bands is None else binned.best_law_over
+        law = best(max(noise, least_noise(domain)))
         return Fitted(domain, law, binned, self.missing, self.spectrum)
 
 

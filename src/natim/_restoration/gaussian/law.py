@@ -90,6 +90,14 @@ class BinnedSpectrum:
     def best_law_with(self, noise: float) -> NoisyLaw:
         return self._refine((noise, noise))[0]
 
+    def best_law_over(self, noise: float) -> NoisyLaw:
+        """As `best_law_with`, for noise whose spectrum is only roughly known.
+
+        Where it is most of the power, a small error in it would be a large one in the scene.
+        """
+        clear = self.where(self.power > tuning.CLEAR_SCENE * noise**2 * self.count)
+        return (clear if clear.count.sum() >= _LEAST_COUNT else self).best_law_with(noise)
+
     def checked_against_blur(self, law: NoisyLaw) -> NoisyLaw:
         """`law`, or one with more noise if the data are too strong where the blur is nearly total.
 

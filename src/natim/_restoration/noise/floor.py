@@ -1,88 +1,98 @@
-"""Each band's power in an image's quietest 8×8 blocks, which hold little but noise.
+"""Each band's power from an image's quietest 8×8 blocks to its loudest, as the network takes it.
 
 Bands whose indices differ in parity are uncorrelated in any stationary noise with mirror symmetry,
 and all bands are in white noise. So blocks that are chosen for being quiet in some bands show the
 noise in the others without bias. Bands are flat arrays of 64 here.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from natim._restoration import tuning
+from natim._kernels import noise as kernel
 from natim._restoration.bands import SIDE
+from natim._restoration.noise.blocks import Blocks
+from natim._restoration.noise.layers import padded
 from natim._util.arrays import Array
+
+STRATA = 0.04, 0.12, 0.3, 0.55, 0.8  # the quantiles of loudness at which the strata meet
 
 U, V = np.indices((SIDE, SIDE)).reshape(2, -1)
 RING = U + V  # a band's distance from the mean's
-MIDDLE, TOP = (RING >= 3) & (RING < 7), RING >= 10
 # Upright and level edges, which scenes are full of, fill only the other bands.
 OBLIQUE = (U > 0) & (V > 0)
-LOW, HIGH = (RING > 0) & (RING < 7), (RING >= 7) & OBLIQUE
-_NEAREST_OBLIQUE = np.maximum(U, 1) * SIDE + np.maximum(V, 1)
-# For each of the four classes of parity: its bands, and the other classes' low bands.
-_MEASURED = np.arange(4)[:, None] == U % 2 * 2 + V % 2
-_CHOOSING = ~_MEASURED & LOW
+UNSHADED = OBLIQUE & (RING > 2)  # nor does smooth shading reach these
 
 
-def band_sums(power: Array, weights: Array) -> Array:
-    """Weighted sums over the last axis; by einsum, because a BLAS would start its own threads."""
-    return np.einsum("...b,b->...", power, weights.astype(power.dtype))
+def _pools() -> Array:
+    """(64, 64 + pools): the weights of means over each band by itself, and then over pools."""
+    rings = np.digitize(RING, [3, 4, 5, 6, 7, 8, 10, 12])
+    pools = [OBLIQUE & (rings == ring) for ring in range(9)]
+    pools += [
+        ~OBLIQUE & (first <= RING) & (last > RING) for first, last in ((1, 2), (2, 4), (4, 8))
+    ]
+    pools += [OBLIQUE & (U > V + 2), OBLIQUE & (V > U + 2), OBLIQUE & (RING >= 7)]
+    bands = np.eye(SIDE**2)
+    bands[0] = RING == 1  # the mean shows no noise, so its neighbours stand in
+    members = np.vstack([bands, pools]).T
+    return members / members.sum(axis=0)
 
 
-class Floor(NamedTuple):
-    """Statistics of each band, (..., 64), in the quiet blocks."""
-
-    quietest: Array  # the mean power in the quietest blocks
-    next: Array  # and in the next quietest
-    kurtosis: Array  # of the coefficients in both
-
-    def texture_share(self, bands: Array) -> Array:
-        """How much of the power in these bands looks like texture, from 0 to 1.
-
-        Noise is a Gaussian floor that many blocks share. Texture has heavy tails, and goes on
-        falling in ever fewer blocks. Either sign alone is also seen in real cameras' noise.
-        """
-        bands = bands & OBLIQUE
-        total = np.maximum(band_sums(self.quietest, bands), 1e-300)
-        rise = band_sums(self.next, bands) / total - tuning.NOISE_RISE
-        tails = band_sums(self.kurtosis * self.quietest, bands) / total - tuning.NOISE_KURTOSIS
-        both = np.maximum(rise, 0) * np.clip(tails, 0, tuning.MOST_TAILS)
-        return np.minimum(tuning.TEXTURE_SCALE * np.sqrt(both), 1)
+def _neighbours() -> Array:
+    """(64, 64): the weights of a mean over the oblique bands round each band."""
+    near = OBLIQUE[:, None] & (np.maximum(abs(U - U[:, None]), abs(V - V[:, None])) <= 1)
+    return near / near.sum(axis=0)
 
 
-def find_floor(power: Array, spectrum: Array | None = None) -> Floor:
-    """Of (..., blocks, 64). Quietness is relative to `spectrum`, by default a first estimate."""
-    if spectrum is None:
-        spectrum = find_floor(power, np.ones(SIDE**2)).quietest
-    weights = _CHOOSING / np.maximum(spectrum, spectrum[1:].max() * 1e-6 + 1e-300)
-    weights = (weights / weights.max()).astype(power.dtype)
-    order = np.argsort(np.einsum("...nb,cb->c...n", power, weights), axis=-1)
-    count = power.shape[-2]
-    # Flat indices, so that one lookup serves every leading axis.
-    order += count * np.arange(order[0].size // count).reshape(*order.shape[1:-1], 1)
-    quietest, following = (
-        power.reshape(-1, SIDE**2)[order[..., int(first * count) : int(last * count) + 1]]
-        for first, last in tuning.FLOOR_SHARES
+# Means over each band's neighbours, over each band, and over the pools: a layer with no biases.
+_MEANS = np.hstack([_neighbours(), _pools()])
+_COLUMNS, _MEANS = _MEANS.shape[1], padded(np.pad(_MEANS, ((1, 0), (0, 0))))
+# The floor is the mean over the first three strata.
+_QUIET = np.diff([0, *STRATA[:3]]).astype(np.float32) / np.float32(STRATA[2])
+# Where each band lies.
+_PLACES = np.stack([np.minimum(U, V), np.maximum(U, V), 4 * OBLIQUE], axis=1).astype(np.float32) / 4
+
+
+class Features(NamedTuple):
+    """What the network is told of each group of blocks. Only `unit` depends on their scale."""
+
+    whole: Array  # (groups, inputs)
+    bands: Array  # (groups, 64, inputs)
+    floor: Array  # (groups, 64): each band's log power in the quiet blocks, over `unit`
+    unit: Array  # (groups,): the power of the high bands there
+
+
+def features(blocks: Blocks, groups: Array) -> Features:
+    """For each row of `groups`, which holds indices of blocks."""
+    moments, count = kernel.strata(blocks.cosines, blocks.gain, groups, STRATA), len(groups)
+    response = np.zeros(_COLUMNS, np.float32)
+    if blocks.fill_response is not None:
+        moments /= np.stack([blocks.fill_response, np.sqrt(blocks.fill_response)])[:, None]
+        response = kernel.layer(np.log(blocks.fill_response)[None], _MEANS, False)[0, :_COLUMNS]
+    means = kernel.layer(moments.reshape(-1, SIDE**2), _MEANS, False)[:, :_COLUMNS]
+    power, size = means.reshape(count, 2, -1, _COLUMNS).swapaxes(0, 1)
+    # Bands that are empty but for rounding all look alike.
+    least = 1e-9 * power[:, :1].max(axis=2, keepdims=True) + np.float32(1e-36)
+    power = power + least
+    floor = np.einsum("s,gsc->gc", _QUIET, power[:, :3])
+    unit = floor[:, -1]
+    # The scales bring each feature to about 1, and arcsinh keeps strong detail from swamping it.
+    table = np.empty((count, 2 * power.shape[1] + 2, _COLUMNS), np.float32)
+    rise, tails = table[:, 2 : 2 + power.shape[1]], table[:, 2 + power.shape[1] :]
+    table[:, 0], table[:, 1] = np.log(floor / unit[:, None]) / 3, response / 2
+    np.log(power / floor[:, None], rise)
+    np.log(power / (math.pi / 2 * size * size + least), tails)  # 0 for a Gaussian
+    rise *= 2
+    tails *= 6
+    np.arcsinh(table[:, 2:], table[:, 2:])
+    independent = groups.shape[1] * min(1, blocks.step / SIDE) ** 2
+    # The image's sampling error, and what kind it is.
+    facts = np.full((count, 2), [4 / math.sqrt(max(independent, 4)), blocks.is_chroma], np.float32)
+    by_band = table[..., : 2 * SIDE**2].reshape(count, -1, SIDE**2).swapaxes(1, 2)
+    return Features(
+        whole=np.concatenate([table[..., 2 * SIDE**2 :].reshape(count, -1), facts], axis=1),
+        bands=np.concatenate([by_band, _PLACES[None].repeat(count, axis=0)], axis=2),
+        floor=3 * table[:, 0, SIDE**2 : 2 * SIDE**2],
+        unit=unit,
     )
-
-    def mean(blocks: Array) -> Array:
-        """Of (class, ..., blocks, 64): each band's, over the blocks chosen for its class."""
-        sums = np.einsum("c...nb->c...b", blocks)
-        return np.einsum("c...b,cb->...b", sums, _MEASURED / blocks.shape[-2])
-
-    both = np.concatenate([quietest, following], axis=-2)
-    both /= np.maximum(both.mean(axis=-2, keepdims=True), np.finfo(both.dtype).tiny)
-    return Floor(
-        quietest=_without_edges(mean(quietest)),
-        next=_without_edges(mean(following)),
-        kurtosis=mean(both * both),
-    )
-
-
-def _without_edges(bands: Array) -> Array:
-    return np.minimum(bands, tuning.AXIS_RATIO * bands[..., _NEAREST_OBLIQUE])
-
-
-def is_white(bands: Array) -> bool:
-    return bool(bands[MIDDLE].mean() <= tuning.WHITE_RATIO * bands[TOP].mean())

@@ -26,32 +26,29 @@ class Noise:
     deviation: float  # of a pixel, before any clipping
     bands: Array | None = None  # (8, 8) variances over their mean; None for white noise
     curve: ShadeCurve | None = None
-    has_quiet_zone: bool = False  # whether a part of the image has far less noise than the rest
+    places: Array | None = None  # a further factor on the variance in each 4×4 cell
+    upper: Array | None = None  # (8, 8) deviations that the noise is unlikely to exceed
 
     def at_least(self, deviation: float) -> "Noise":
         """Raised in each band to the level of white noise of this deviation."""
         if self.bands is None:
             return dataclasses.replace(self, deviation=max(self.deviation, deviation))
         bands = np.maximum(self.deviation**2 * self.bands, deviation**2)
-        return Noise(math.sqrt(bands.mean()), bands / bands.mean(), self.curve)
+        variance = bands.mean()
+        return dataclasses.replace(self, deviation=math.sqrt(variance), bands=bands / variance)
 
     def variance_map(
-        self, data: Array, shade: Array | None, clipped: Array | None, size: tuple[int, int]
+        self, data: Array, shade: Array | None, clipped: Array | None, size: tuple[int, ...]
     ) -> Array | None:
         """The factor on the variance in each 4×4 cell; None if that is 1 everywhere.
 
         The arguments are `measure`'s. The map is padded to cover `size` pixels.
         """
-        factors = []
+        factors = [] if self.places is None else [self.places]
         if self.curve is not None:
             factors.append(np.interp(cell_means(data if shade is None else shade), *self.curve))
         if clipped is not None:
             factors.append(variance_left(cell_means(clipped)))
-        if self.has_quiet_zone:
-            # Second differences of white noise, down and then across, have 36 times its variance.
-            fine = np.pad(np.diff(np.diff(data, 2, axis=0), 2, axis=1), 1, "edge")
-            most = tuning.LOCAL_NOISE_LIMIT * cell_means(fine * fine) / (36 * self.deviation**2)
-            factors = [np.minimum(math.prod(factors), most)]
         if not factors:
             return None
         cells = np.maximum(math.prod(factors), tuning.LEAST_FACTOR)

@@ -1,0 +1,1 @@
+every_variant += files('noise.c')
