@@ -126,7 +126,7 @@ def test_speckles_of_a_few_colours_are_not_noise(prior, levels):
 
 
 def test_counts_of_a_few_photons_are_noise():
-    scene = PHOTO / 500
+    scene = 0.3 + PHOTO[:128, :128] / 400
     counts = np.random.default_rng(0).poisson(scene)
     assert counts.max() < 8
     assert gain(counts, scene) > 10
@@ -212,7 +212,10 @@ def test_a_noisy_rim_is_cleaned_too(shape):
     data = noisy(scene, 5 + 30 * np.exp(-inwards / 10))
     result = natim.denoise(data)
     assert (result.image - scene)[inwards < 12].std() < 0.5 * (data - scene)[inwards < 12].std()
-    assert (result.image - scene)[inwards > 40].std() < 3.3
+    even = natim.denoise(noisy(scene, 5), noise=5)
+    assert (result.image - scene)[inwards > 40].std() < 1.15 * (even.image - scene)[
+        inwards > 40
+    ].std()
     assert result.noise == pytest.approx(5.5, rel=0.2)
 
 

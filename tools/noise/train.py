@@ -21,7 +21,8 @@ from natim._restoration import tuning
 from natim._restoration.noise import floor, network, places
 from natim._restoration.noise.blocks import Blocks
 from natim._restoration.noise.layers import WEIGHTS
-from natim._restoration.noise.measure import Survey, everywhere
+from natim._restoration.noise.measure import Reading, everywhere
+from natim._restoration.noise.shades import shade_curve
 
 F32 = np.float32
 WHOLE_UNITS, BAND_UNITS, PLACE_UNITS = 96, 48, 48
@@ -95,8 +96,10 @@ def place_record(rng, bank):
     sample = Blocks.of(pixels, step=rng.choice([5, tuning.PLACE_STEP]))
     if len(sample.alive) < tuning.LEAST_BLOCKS:
         return None
-    found, curve, may_vary_with_place = Survey.of(sample)
-    if not may_vary_with_place:
+    found, curve, _ = reading = Reading.of(sample)
+    if found.sureness < tuning.SURE or reading.may_vary(sample):
+        found, curve, _ = reading = Reading.of(sample, shade_curve(sample))
+    if found.is_negligible or not reading.may_vary(sample):
         return None
     blocks = everywhere(pixels, sample).without(curve)
     rows = rng.choice(np.flatnonzero(blocks.seen), PLACES)

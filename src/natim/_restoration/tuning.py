@@ -67,13 +67,12 @@ FULLEST_BLOCKS = 0.6  # among holes, blocks are used from this quantile of their
 FEWEST_BLOCKS = 16  # for any estimate
 LEAST_BLOCKS = 200  # for each shade, and for a map of places
 CHROMA = 0.3  # a principal component with under this share of the first's variance is chroma
-NEGLIGIBLE = 0.005  # a cautious variance under this share of the upper one is no noise
+SURE, NEGLIGIBLE = 0.55, 0.005  # cautious over upper variance: for a known level, and for no noise
 LEAST_BAND = 1e-4  # of the mean variance, in any band
 LEAST_FACTOR = 1e-3  # on the noise's variance anywhere
 
 # Noise that varies with brightness: the same.
 SHADES = 8  # groups of blocks
-SURE_SHADE = 1.8  # a shade's level is known if its upper variance is under this times its cautious
 SHADE_RATIO = 1.7  # a known level must pass some shade's upper variance by this factor
 PHOTON_MISFIT = 0.25  # the most by which a shade may miss the line of photon noise
 

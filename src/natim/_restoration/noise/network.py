@@ -42,9 +42,14 @@ class Variances(NamedTuple):
     is_white: Array  # (groups,); if so, `cautious` is the same in every band
 
     @property
+    def sureness(self) -> float:
+        """The cautious variance over the upper one."""
+        return float(self.cautious.sum() / self.upper.sum())
+
+    @property
     def is_negligible(self) -> bool:
         """Whether the noise is as good as none."""
-        return bool(self.cautious.sum() < tuning.NEGLIGIBLE * self.upper.sum())
+        return self.sureness < tuning.NEGLIGIBLE
 
 
 def variances(blocks: Blocks, groups: Array) -> Variances:

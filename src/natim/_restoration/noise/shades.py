@@ -18,8 +18,8 @@ def shade_curve(blocks: Blocks) -> ShadeCurve | None:
     groups = blocks.alive[np.argsort(shade)[: len(shade) // shades * shades]].reshape(shades, -1)
     found = variances(blocks, groups)
     level, upper = (x[:, UNSHADED].mean(axis=1) for x in (found.cautious, found.upper))
-    sure = upper < tuning.SURE_SHADE * level
-    if np.count_nonzero(sure) < max(3, shades / 2):
+    sure = level > tuning.SURE * upper
+    if np.count_nonzero(sure) < 2:
         return None
     centres = blocks.shade[groups].mean(axis=1, dtype=float)
     # A doubtful shade follows its neighbours as far as its own bounds allow.
