@@ -75,6 +75,15 @@ def quiet_strip(scene, rng, noise):
     return white(scene, rng, np.where(rows < len(scene) / 10, 1, noise))
 
 
+def ramp(scene, rng, low, high):
+    return white(scene, rng, np.linspace(low, high, scene.shape[1]))
+
+
+def noisy_rim(scene, rng, noise):
+    y, x = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in scene.shape)
+    return white(scene, rng, noise * (1 + 6 * np.exp(-np.minimum.outer(y, x) / 10)))
+
+
 def condition(image, rng, damage, psf=None, overlay=None, **options):
     """The truth, the data and the PSF. A blur sees the real scene past the edges."""
     truth, scene = image, image
@@ -121,6 +130,8 @@ SHARP = {
     **{f"white noise of {n}": _of(white, noise=n) for n in (2, 5, 25)},
     "white noise of 25, clipped to 8 bits": _of(saved, noise=25),
     "white noise of 15, with a quiet strip": _of(quiet_strip, noise=15),
+    "white noise of 5, rising to 35 at the rim": _of(noisy_rim, noise=5),
+    "white noise that rises from 4 to 25 across the frame": _of(ramp, low=4, high=25),
     "white noise of 15, letterboxed": _of(white, noise=15, overlay=letterboxed),
     **{
         f"noise of {n} smoothed by {w} px": _of(smoothed, noise=n, width=w)

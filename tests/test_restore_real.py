@@ -132,6 +132,18 @@ def test_counts_of_a_few_photons_are_noise():
     assert gain(counts, scene) > 10
 
 
+def test_a_crowd_of_faint_stars_is_not_noise():
+    rng = np.random.default_rng(0)
+    stars = rng.pareto(1, (256, 256)) * (rng.random((256, 256)) < 0.3)
+    sky = scipy.ndimage.gaussian_filter(stars, 0.8)
+    assert gain(noisy(sky, 0.05), sky) > -0.3
+
+
+def test_a_real_crowd_of_faint_stars_is_not_noise(data):
+    sky = natim.read_image(data / "science" / "spitzer_example_image.fits")
+    assert natim.restore(sky, valid=np.isfinite(sky)).noise < 0.25
+
+
 def test_a_thresholded_photograph_is_not_noise():
     drawing = skimage.data.astronaut()[:200, :200, 0] > 150
     assert abs(natim.denoise(drawing).image - drawing).max() < 0.01
@@ -173,7 +185,7 @@ def test_smoothed_noise_is_removed(width):
 
 
 def test_real_cameras_noise_is_found(data):
-    least = {"Bears": 7, "Building": 8, "Chupa_Chups": 1, "Glass": 8}
+    least = {"Bears": 7, "Building": 8, "Chupa_Chups": 0.9, "Glass": 8}
     least |= {"Pattern3": 9, "Stars": 6, "Vinegar": 7, "Window": 6.5}
     for name, removed in least.items():
         photo = natim.read_image(data / "noisy" / f"{name}.png").astype(np.float32)

@@ -4,6 +4,7 @@ import io
 from typing import NamedTuple
 
 import numpy as np
+import scipy.fft
 import scipy.ndimage
 import skimage.data
 from PIL import Image
@@ -69,7 +70,7 @@ def varied(rng, plane):
         plane = plane.rotate(rng.uniform(0, 90), Image.Resampling.BICUBIC)
         plane = plane.crop((left, top, left + side, top + side))
     scale = log_uniform(rng, 0.35, 1.3)
-    how = Image.Resampling[pick(rng, {"LANCZOS": 0.4, "BICUBIC": 0.4, "BOX": 0.2})]
+    how = Image.Resampling[pick(rng, {"LANCZOS": 0.35, "BICUBIC": 0.35, "BOX": 0.3})]
     return np.asarray(plane.resize([round(n * scale) for n in plane.size], how))
 
 
@@ -98,9 +99,22 @@ def lens(rng, side, low, high):
     return np.exp(-(width**2) * y * y / 2) * np.exp(-(width**2) * x * x / 2)
 
 
+def fibres(rng, side):
+    """Like wood, hair or cloth: fine detail of unit deviation that runs in one direction."""
+    y, x = (2 * np.pi * k(side).astype(F32) for k in (np.fft.fftfreq, np.fft.rfftfreq))
+    angle = rng.uniform(0, np.pi)
+    along = y[:, None] * F32(np.cos(angle)) + x * F32(np.sin(angle))
+    power = 1 / (1 + (along * log_uniform(rng, 1.5, 12)) ** 2) + log_uniform(rng, 0.01, 0.2)
+    power *= (y[:, None] ** 2 + x * x + 0.1) ** -F32(rng.uniform(0.1, 1))
+    image = scipy.fft.irfft2(
+        scipy.fft.rfft2(rng.standard_normal((side, side), F32)) * np.sqrt(power)
+    )
+    return (image / image.std()).astype(F32)
+
+
 def drawn_scene(rng, side):
     """A scene with no grain of its own."""
-    kind = pick(rng, {"field": 0.35, "texture": 0.25, "patches": 0.2, "stars": 0.15, "blank": 0.05})
+    kind = pick(rng, {"field": 0.3, "texture": 0.22, "patches": 0.18, "stars": 0.26, "blank": 0.04})
     if kind == "field":
         return field(rng, side, rng.uniform(0.7, 3.2)) * log_uniform(rng, 0.5, 25)
     if kind == "texture":
@@ -118,10 +132,11 @@ def drawn_scene(rng, side):
         return filtered(scene, lens(rng, side, 0.2, 1.2))
     scene = field(rng, side, rng.uniform(1.2, 2.5)) * log_uniform(rng, 0.01, 2)
     if kind == "stars":
-        count = 1 + int(side * side * log_uniform(rng, 1e-4, 2e-2))
+        # From a few stars to a crowd, whose faint ones merge into a floor.
+        is_star = rng.random((side, side), F32) < log_uniform(rng, 2e-4, 1)
         stars = np.zeros((side, side), F32)
-        stars[tuple(rng.integers(side, size=(2, count)))] = rng.pareto(0.9, count).clip(0, 1e3)
-        scene += filtered(stars, lens(rng, side, 0.5, 3)) * log_uniform(rng, 30, 1000)
+        stars[is_star] = rng.pareto(rng.uniform(0.6, 1.6), np.count_nonzero(is_star)).clip(0, 1e4)
+        scene += filtered(stars, lens(rng, side, 0.5, 2.2)) * log_uniform(rng, 5, 1000)
     return scene
 
 
@@ -131,7 +146,7 @@ def photographed_scene(rng, side, bank):
     top, left = (rng.integers(length - side + 1) for length in image.shape)
     scene = image[top : top + side, left : left + side]
     scene = (scene.T if rng.random() < 0.5 else scene) * F32(log_uniform(rng, 0.6, 1.4))
-    style = pick(rng, {"as it is": 0.89, "print": 0.05, "stripes": 0.06})
+    style = pick(rng, {"as it is": 0.81, "print": 0.05, "stripes": 0.05, "fibres": 0.09})
     if style == "print":
         ink = scene < scipy.ndimage.uniform_filter(
             scene, int(log_uniform(rng, 3, 60))
@@ -142,6 +157,11 @@ def photographed_scene(rng, side, bank):
         down, across = rng.uniform(-2, 2, 2).astype(F32)
         phase = down * rows + across * columns + field(rng, side, 3) * F32(rng.uniform(0.05, 0.6))
         scene += np.sin(phase) * (field(rng, side, 2.5) > 0) * F32(log_uniform(rng, 3, 40))
+    elif style == "fibres":
+        swell = field(rng, side, 2.5)
+        swell /= swell.std()
+        cover = (swell > rng.uniform(-2, 0.5)) * np.exp(swell * F32(rng.uniform(0, 0.4)))
+        scene += fibres(rng, side) * cover * F32(log_uniform(rng, 3, 20))
     optics = pick(rng, {"as it is": 0.76, "blurred": 0.16, "sharpened": 0.08})
     if optics == "sharpened":
         return filtered(scene, 1 + rng.uniform(0.3, 1.2) * (1 - lens(rng, side, 0.6, 1.5)))

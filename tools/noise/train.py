@@ -89,7 +89,7 @@ def spectrum_record(rng, bank):
 
 
 def place_record(rng, bank):
-    """The same for the second network; None unless natim would ask it about the example."""
+    """The same for the second network; None if the example's noise is plainly even."""
     one = example(rng, bank, PLACE_SIDES)
     # natim's shades run from -1 to 1 at most.
     pixels = one.pixels._replace(shade=one.pixels.data / (abs(one.pixels.data).max() + 1e-9))
@@ -97,11 +97,14 @@ def place_record(rng, bank):
     if len(sample.alive) < tuning.LEAST_BLOCKS:
         return None
     found, curve, _ = reading = Reading.of(sample)
-    if found.sureness < tuning.SURE or reading.may_vary(sample):
+    if reading.may_vary_with_shade(sample):
         found, curve, _ = reading = Reading.of(sample, shade_curve(sample))
-    if found.is_negligible or not reading.may_vary(sample):
+    # A looser test than natim's, so that the network also sees much noise that is even.
+    if found.is_negligible or not places.may_vary(sample.without(curve), found, tuning.EVEN_SHADE):
         return None
     blocks = everywhere(pixels, sample).without(curve)
+    if not len(blocks.alive):
+        return None
     rows = rng.choice(np.flatnonzero(blocks.seen), PLACES)
     scene, factor = scene_and_factor(one, blocks.step, rows)
     known = np.ones(PLACES) if curve is None else np.interp(blocks.shade[rows], *curve)

@@ -67,19 +67,21 @@ FULLEST_BLOCKS = 0.6  # among holes, blocks are used from this quantile of their
 FEWEST_BLOCKS = 16  # for any estimate
 LEAST_BLOCKS = 200  # for each shade, and for a map of places
 CHROMA = 0.3  # a principal component with under this share of the first's variance is chroma
-SURE, NEGLIGIBLE = 0.55, 0.005  # cautious over upper variance: for a known level, and for no noise
+SURE, NEGLIGIBLE = 0.55, 0.01  # cautious over upper variance: for a known level, and for no noise
+MOST_OVER_FLOOR = 10  # a variance, over the strongest band's power in the quiet blocks
 LEAST_BAND = 1e-4  # of the mean variance, in any band
 LEAST_FACTOR = 1e-3  # on the noise's variance anywhere
 
 # Noise that varies with brightness: the same.
 SHADES = 8  # groups of blocks
-SHADE_RATIO = 1.7  # a known level must pass some shade's upper variance by this factor
+EVEN_SHADE = 1.5  # shades are compared if some places differ by this factor on the variance
+SHADE_RATIO = 2.0  # a known level must pass some shade's upper variance by this factor
 PHOTON_MISFIT = 0.25  # the most by which a shade may miss the line of photon noise
 
 # Noise that varies from place to place: the same, and on the Bolocam map of the Galactic centre.
 LEAST_PLACE = 0.02  # the share of the blocks that must differ from the rest:
-EVEN_PLACE = 2.2  # by this factor on the variance in the network's map,
-SUSPECT_PLACE, PLACE_CHANCE = 1.5, 3.3  # and by this factor and standard errors in the quick test
+EVEN_PLACE = 2.2  # by this factor on the variance,
+PLACE_CHANCE = 3.3  # and in the quick test by this many standard errors too
 BARE_COARSENESS = 1.3  # a bare place's coarse bands rise by at most this much more than its fine
 PLACE_STEP = 7  # the most pixels between the blocks of the map
 

@@ -30,8 +30,15 @@ class Reading(NamedTuple):
         evened = evened if places is None else evened.evened(sample.at(places))
         return cls(variances(evened, sample.alive[None]), curve, places)
 
-    def may_vary(self, sample: Blocks) -> bool:
-        return may_vary(sample.without(self.curve), self.found)
+    def may_vary_with_shade(self, sample: Blocks) -> bool:
+        return self.found.sureness < tuning.SURE or may_vary(sample, self.found, tuning.EVEN_SHADE)
+
+    def may_vary_with_place(self, sample: Blocks) -> bool:
+        if self.found.is_negligible:
+            return False
+        # Doubt about the level of a curve is a sign that it is not the whole story.
+        is_doubtful = self.curve is not None and self.found.sureness < tuning.SURE
+        return is_doubtful or may_vary(sample.without(self.curve), self.found, tuning.EVEN_PLACE)
 
 
 def measure(pixels: Pixels, *, generous: bool = False, by_place: bool = False) -> Noise | None:
@@ -44,12 +51,14 @@ def measure(pixels: Pixels, *, generous: bool = False, by_place: bool = False) -
     if len(sample.alive) < tuning.FEWEST_BLOCKS:
         return Noise(0.0) if sample.mostly_blank else None
     reading = Reading.of(sample)
-    if reading.found.sureness < tuning.SURE or reading.may_vary(sample):
+    if reading.may_vary_with_shade(sample):
         reading = _uneven(pixels, sample, reading, by_place)
     found, curve, places = reading
     cautious, median, upper = (x[0].reshape(SIDE, SIDE) for x in found[:3])
     if found.is_negligible and not generous:
         return Noise(0.0, upper=np.sqrt(upper))
+    # Chroma that is surely noisy in some shades has little else in the others.
+    generous |= pixels.is_chroma and curve is not None
     bands = median if generous and not found.is_white[0] else cautious
     bands = np.maximum(bands, tuning.LEAST_BAND * bands.mean())
     variance = float(bands.mean())
@@ -58,10 +67,10 @@ def measure(pixels: Pixels, *, generous: bool = False, by_place: bool = False) -
 
 
 def _uneven(pixels: Pixels, sample: Blocks, even: Reading, by_place: bool) -> Reading:
-    """The reading that follows the noise by shade, by place, or by both."""
+    """The reading that follows the noise by shade, by place or by both: the surest of several."""
     curve = shade_curve(sample)
     shaded = even if curve is None else Reading.of(sample, curve)
-    if not by_place or shaded.found.is_negligible or not shaded.may_vary(sample):
+    if not by_place or not shaded.may_vary_with_place(sample):
         return shaded
     blocks, readings = everywhere(pixels, sample), []
     # A loud or quiet place can fill a shade, and pass for a dependence on brightness.
@@ -70,9 +79,14 @@ def _uneven(pixels: Pixels, sample: Blocks, even: Reading, by_place: bool) -> Re
         if places is None:
             readings.append(start)
             break
-        mapped = Reading.of(sample, start.curve, places)
-        is_surer = mapped.found.sureness > start.found.sureness
-        readings.append(mapped if is_surer else start._replace(places=places))
+        readings += [start._replace(places=places), Reading.of(sample, start.curve, places)]
+        # Texture roughens the map, so a quiet zone in otherwise even noise is tried by itself.
+        is_quiet = places < 1 / tuning.EVEN_PLACE
+        rest = sample.alive[~sample.at(is_quiet)[sample.alive]]
+        if tuning.LEAST_BLOCKS <= len(rest) < (1 - tuning.LEAST_PLACE) * len(sample.alive):
+            found = Reading.of(sample._replace(alive=rest), start.curve).found
+            if found.is_white[0]:  # without its quietest parts, a texture passes for other noise
+                readings.append(Reading(found, start.curve, np.where(is_quiet, places, 1)))
     return max(readings, key=lambda reading: reading.found.sureness)
 
 

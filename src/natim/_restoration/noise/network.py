@@ -4,6 +4,7 @@ Noise is a Gaussian floor that many blocks share. A scene has heavy tails, and g
 ever quieter blocks. Neither sign is sure, so a small network weighs them and says how sure it is.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from natim._restoration import tuning
 from natim._restoration.bands import SIDE
 from natim._restoration.noise.blocks import Blocks
-from natim._restoration.noise.floor import Features, features
+from natim._restoration.noise.floor import UNSHADED, Features, features
 from natim._restoration.noise.layers import Layer, stored_layer
 from natim._util.arrays import Array
 
@@ -43,8 +44,8 @@ class Variances(NamedTuple):
 
     @property
     def sureness(self) -> float:
-        """The cautious variance over the upper one."""
-        return float(self.cautious.sum() / self.upper.sum())
+        """The cautious variance over the upper one, in the bands that show noise best."""
+        return float(self.cautious[:, UNSHADED].sum() / self.upper[:, UNSHADED].sum())
 
     @property
     def is_negligible(self) -> bool:
@@ -58,7 +59,9 @@ def variances(blocks: Blocks, groups: Array) -> Variances:
     white, bands = forward(given, stored_layer)
     is_white = white[:, 0] > 0
     bands[is_white, :, 0] = white[is_white, 1:]
-    bands = np.exp(np.minimum(bands, 30), dtype=float) * given.unit[:, None, None]
+    # On images unlike any in training, the network is not to run far past the data.
+    most = given.floor.max(axis=1)[:, None, None] + math.log(tuning.MOST_OVER_FLOOR)
+    bands = np.exp(np.minimum(bands, most), dtype=float) * given.unit[:, None, None]
     cautious = bands[..., 0]
     median = np.maximum(bands[..., 1], cautious)
     return Variances(cautious, median, np.maximum(bands[..., 2], median), is_white)

@@ -61,8 +61,11 @@ def _with_neighbours(values: Array) -> Array:
     return values
 
 
-def may_vary(blocks: Blocks, found: Variances) -> bool:
-    """A quick test: whether some places are far quieter than the noise, or bare and far louder."""
+def may_vary(blocks: Blocks, found: Variances, least: float) -> bool:
+    """A quick test for places that are quieter than the noise, or bare and louder.
+
+    `least` is the factor on the variance that counts.
+    """
     if len(blocks.alive) < tuning.LEAST_BLOCKS:
         return False
     quarters, cautious = _quarters(found.cautious[0]), found.cautious[0]
@@ -73,7 +76,7 @@ def may_vary(blocks: Blocks, found: Variances) -> bool:
     # The relative error of the fine bands' power, summed over 3×3 blocks that may overlap.
     shares = cautious[halves[1]] / cautious[halves[1]].sum()
     error = math.sqrt(2 * (shares @ shares)) / min(3, 1 + 2 * blocks.step / SIDE)
-    factor = max(tuning.SUSPECT_PLACE, math.exp(tuning.PLACE_CHANCE * error))
+    factor = max(least, math.exp(tuning.PLACE_CHANCE * error))
     loud = (fine > factor * count) & (coarse < tuning.BARE_COARSENESS * fine)
     differing = np.count_nonzero(loud | (factor * fine < count))
     return bool(differing > tuning.LEAST_PLACE * len(count))
@@ -129,6 +132,8 @@ def forward(inputs: Array, layer: Layer) -> Array:
 
 def place_factors(blocks: Blocks, found: Variances, shape: tuple[int, ...]) -> Array | None:
     """The noise's variance in each 4×4 cell of an image, over its median; None if nearly even."""
+    if not len(blocks.alive):  # the sample had noise, but most of these blocks are drawn
+        return None
     logs = np.clip(forward(features(blocks, found), stored_layer), *_LOG_RANGE)
     ordered, few = np.sort(logs[blocks.alive]), int(tuning.LEAST_PLACE * len(blocks.alive))
     typical = ordered[len(ordered) // 2]
