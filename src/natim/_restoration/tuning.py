@@ -82,6 +82,7 @@ PHOTON_MISFIT = 0.25  # the most by which a shade may miss the line of photon no
 LEAST_PLACE = 0.02  # the share of the blocks that must differ from the rest:
 EVEN_PLACE = 2.2  # by this factor on the variance,
 PLACE_CHANCE = 3.3  # and in the quick test by this many standard errors too
+STRONG_PLACES = 15  # the range of a map's factors past which the noise is read again without them
 BARE_COARSENESS = 1.3  # a bare place's coarse bands rise by at most this much more than its fine
 PLACE_STEP = 7  # the most pixels between the blocks of the map
 
@@ -100,7 +101,7 @@ LEAST_BLURRED_FACTOR = 0.1  # on the noise's variance there
 OUTLIER_PRIOR = 3.0  # the factor on the law for the residuals in which unblurred pixels are sought
 OUTLIER = 12.0  # their local power over its upper quartile
 OUTLIER_SHARE = 0.1  # of all that power, for them to matter
-OUTLIER_NOISE = 0.9  # the fitted noise must fall to this share without them
+OUTLIER_NOISE = 0.95  # the fitted noise must fall to this share without them
 RINGING, RINGING_WINDOW = 0.15, 7  # how far an estimate must overshoot, within this many pixels
 
 # Clipping and borders: on the grid.

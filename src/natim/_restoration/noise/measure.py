@@ -79,7 +79,10 @@ def _uneven(pixels: Pixels, sample: Blocks, even: Reading, by_place: bool) -> Re
         if places is None:
             readings.append(start)
             break
-        readings += [start._replace(places=places), Reading.of(sample, start.curve, places)]
+        readings.append(start._replace(places=places))
+        # Evened out, texture looks more like noise. Only a strong map can be the cause of doubt.
+        if places.max() > tuning.STRONG_PLACES * places.min():
+            readings.append(Reading.of(sample, start.curve, places))
         # Texture roughens the map, so a quiet zone in otherwise even noise is tried by itself.
         is_quiet = places < 1 / tuning.EVEN_PLACE
         rest = sample.alive[~sample.at(is_quiet)[sample.alive]]
