@@ -89,6 +89,18 @@ def test_a_sharp_caption_is_left_as_it_is(width):
     assert gain(data, truth, psf=gaussian(width)) > 2
 
 
+def test_wood_grain_is_not_noise():
+    wood = natim.luminance(skimage.data.coffee()[-160:, -160:]).astype(float)
+    assert gain(noisy(wood, 5), wood) > 0.5
+
+
+def test_a_letterbox_with_steep_edges_does_not_hide_the_noise():
+    for corner in np.s_[:160, :160], np.s_[-160:, -160:]:
+        data = noisy(skimage.data.coins()[corner], 15)
+        data[:20] = data[-20:] = 0
+        assert natim.denoise(data).noise == pytest.approx(15, rel=0.15)
+
+
 def test_bright_stars_are_sharpened():
     rng, sky = np.random.default_rng(0), np.zeros((128, 128))
     sky[tuple(rng.integers(8, 120, size=(2, 15)))] = 10 ** rng.uniform(2.5, 5, 15)
