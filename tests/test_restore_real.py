@@ -228,6 +228,14 @@ def test_smoothed_noise_is_found_among_scattered_holes(missing):
     assert psnr(result.image[valid], PHOTO[valid]) > psnr(data[valid], PHOTO[valid]) + 3
 
 
+@pytest.mark.parametrize("holes", [(256, 256), (256, 1)], ids=["pixels", "rows"])
+def test_filling_holes_does_not_make_white_noise_look_smooth(holes):
+    valid = np.broadcast_to(np.random.default_rng(1).random(holes) > 0.5, PHOTO.shape)
+    result = natim.inpaint(noisy(PHOTO, 10), valid=valid)
+    assert result.noise == pytest.approx(10, rel=0.1)
+    assert np.all(result.noise_spectrum == 1)
+
+
 @pytest.mark.parametrize("shape", [(256, 256), (500, 510)])
 def test_a_noisy_rim_is_cleaned_too(shape):
     scene = skimage.data.camera()[: shape[0], : shape[1]].astype(float)
