@@ -33,8 +33,8 @@ class Restoration:
     image : ndarray
         The estimate, with the input's shape and units. It may overshoot the input's range.
     noise : float
-        The standard deviation of the noise, as given or inferred. If that varies over the image,
-        this is its root mean square.
+        The standard deviation of the noise, as given or inferred. If that varies with brightness,
+        this is its root mean square; if from place to place, its median.
     noise_spectrum : ndarray, shape (..., 8, 8)
         The noise's relative variance at the frequencies (u, v) / 16 cycles per pixel, down and
         across. Its mean is 1, and so is every entry for white noise.
