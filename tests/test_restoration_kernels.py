@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 import natim
 from natim._restoration import tuning
-from natim._restoration.adaptive import network
-from natim._restoration.adaptive.shrink import Grid, Tiles, shrink, tiles_over
+from natim._restoration.adaptive.shrink import Grid, shrink
 from natim._restoration.bands import band_spectrum, band_variances
 from natim._restoration.gaussian.domain import SpectralDomain
 from natim._restoration.gaussian.law import NoisyLaw
@@ -17,48 +16,25 @@ from tests.reference import restoration as reference
 
 shapes = st.tuples(st.integers(8, 36), st.integers(8, 36))
 dtypes = st.sampled_from([np.dtype("f4"), np.dtype("f8")])
-RULES = ["threshold", "wiener", "learned"]
 seeds = st.integers(0, 2**16)
 
 
-with np.load(network.WEIGHTS) as archive:
-    WEIGHTS = dict(archive)
-
-
-@given(shapes, dtypes, st.sampled_from([2, 4]), st.sampled_from(RULES), st.booleans(), seeds)
-def test_shrink_equals_block_by_block_shrinkage(isa, shape, dtype, step, rule, mapped, seed):
+@given(shapes, dtypes, st.booleans(), st.booleans(), seeds)
+def test_shrink_equals_block_by_block_shrinkage(isa, shape, dtype, piloted, mapped, seed):
     rng = np.random.default_rng(seed)
-    # Contrasts up to far above the noise, which meet the learned rule's bounds.
     noisy, pilot = (rng.standard_normal((2, *shape)) * 10 ** rng.uniform(0, 2) + 5).astype(dtype)
-    variance, grid = 10 ** rng.uniform(-3, 1, (8, 8)), Grid(step, *rng.integers(step, size=2))
+    variance, grid = 10 ** rng.uniform(-3, 1, (8, 8)), Grid(*rng.integers(2, size=2))
     factors = rng.uniform(0.2, 5, [-(-side // 4) for side in shape]).astype(dtype)
-    options = {
-        "pilot": None if rule == "threshold" else pilot,
-        "variance_map": factors if mapped else None,
-    }
-    learned = rule == "learned"
-    expected = reference.shrink(
-        noisy, variance, grid, weights=WEIGHTS if learned else None, **options
-    )
-    error = shrink(noisy, variance, grid, learned=learned, **options) - expected
-    # The weights are stored in single precision.
-    assert abs(error).max() < (2e-5 if learned else 100 * np.finfo(dtype).eps) * abs(noisy).max()
+    options = {"pilot": pilot if piloted else None, "variance_map": factors if mapped else None}
+    expected = reference.shrink(noisy, variance, grid, **options)
+    error = shrink(noisy, variance, grid, **options) - expected
+    assert abs(error).max() < 100 * np.finfo(dtype).eps * abs(noisy).max()
 
 
-@pytest.mark.parametrize(("shape", "step"), [((9, 11), 1), ((150, 139), 4)])
-def test_shrink_with_every_block_and_with_many_tiles(isa, shape, step):
-    noisy = np.random.default_rng(0).standard_normal(shape)
-    expected = reference.shrink(noisy, 2.0, Grid(step))
-    np.testing.assert_allclose(shrink(noisy, 2.0, Grid(step)), expected, atol=1e-12)
-
-
-def test_chosen_tiles_get_the_same_values_and_the_rest_is_left(isa):
-    noisy, wanted = np.random.default_rng(0).standard_normal((70, 99)), np.zeros((70, 99), bool)
-    wanted[3, 5] = wanted[69, 98] = wanted[30:34, 47:49] = True
-    out = np.full_like(noisy, np.nan)
-    shrink(noisy, 2.0, Grid(4, 1, 2), tiles=tiles_over(wanted, noisy.dtype), out=out)
-    np.testing.assert_array_equal(out[wanted], shrink(noisy, 2.0, Grid(4, 1, 2))[wanted])
-    assert np.isnan(out).mean() > 0.7
+def test_shrink_with_many_tiles(isa):
+    noisy = np.random.default_rng(0).standard_normal((110, 139))
+    expected = reference.shrink(noisy, 2.0, Grid(0, 0))
+    np.testing.assert_allclose(shrink(noisy, 2.0, Grid(0, 0)), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -67,13 +43,11 @@ def test_chosen_tiles_get_the_same_values_and_the_rest_is_left(isa):
         {"pilot": np.zeros((9, 8))},
         {"pilot": np.zeros((9, 9), "f4")},
         {"variance_map": np.ones((2, 2))},
-        {"learned": True},
-        {"tiles": Tiles((8, 8), np.array([[12, 0]], np.int64))},
     ],
 )
 def test_the_wrapper_checks_types_and_sizes(wrong):
     with pytest.raises((TypeError, ValueError)):
-        shrink(np.zeros((9, 9)), 1.0, Grid(2), **wrong)
+        shrink(np.zeros((9, 9)), 1.0, Grid(0, 0), **wrong)
 
 
 @given(shapes, dtypes, st.booleans(), st.floats(0.3, 5))

@@ -363,3 +363,14 @@ def test_the_noise_of_colours_follows_their_brightness():
     result = natim.denoise(noisy(scene, shade[..., None] / 12), channel_axis=-1)
     error = (result.image - scene)[:, -60:]
     assert (error[..., 0] - error[..., 2]).std() < 4
+
+
+@pytest.mark.parametrize(("width", "most"), [(0, 0.07), (0.7, 0.11), (1.2, 0.14)])
+def test_a_blank_sky_comes_back_smooth_and_keeps_its_flux(width, most):
+    sky = np.zeros((600, 600))
+    sky[32::256, 32::256] = 2000
+    sky = scipy.ndimage.gaussian_filter(sky, 1.5)
+    data = sky + grain(sky.shape, width)
+    restored = natim.denoise(data).image
+    assert (restored - sky).std() < most
+    assert restored.mean() == pytest.approx(data.mean(), abs=0.005)

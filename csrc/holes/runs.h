@@ -2,6 +2,7 @@
 #ifndef NATIM_RUNS_H
 #define NATIM_RUNS_H
 
+#include "common/basics.h"
 #include "common/dispatch.h"
 
 /* Missing pixels side by side, with a valid pixel or the image's edge at each end. */
@@ -19,12 +20,5 @@ typedef struct {
 /* Lists the runs of `valid`, and returns their number. It stops at `capacity`. */
 NATIM_API ptrdiff_t natim_find_runs(const uint8_t *valid, ptrdiff_t height, ptrdiff_t width,
                                     natim_run *runs, ptrdiff_t capacity);
-
-/* Where index i falls on a line that is mirrored at both ends. */
-static inline ptrdiff_t natim_mirrored(ptrdiff_t i, ptrdiff_t length)
-{
-    while (i < 0 || i >= length) i = i < 0 ? -1 - i : 2 * length - 1 - i;
-    return i;
-}
 
 #endif

@@ -1,1 +1,1 @@
-every_variant += files('blurred_cells.c', 'shrink.c')
+every_variant += files('blurred_cells.c', 'features.c', 'layers.c', 'refine.c', 'shrink.c')

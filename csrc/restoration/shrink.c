@@ -2,21 +2,16 @@
    A row of blocks shares its column transforms: 9 short transforms a block, in place of 16. */
 #include "shrink.h"
 
-#include <math.h>
-
+#include "common/basics.h"
 #include "dct8.h"
-#include "network.h"
 
-enum { SIDE = 8, RIM = SIDE - 1 };
+enum { SIDE = 8, RIM = SIDE - 1, BANDS = SIDE * SIDE };
+enum { STEP = 2 }; /* from one block to the next */
 
 /* A block's estimate is best at its centre. */
 static const real WINDOW[SIDE] = {0.625, 0.8125, 0.9375, 1, 1, 0.9375, 0.8125, 0.625};
 /* Where a block's columns lie among the transformed columns. */
 static const ptrdiff_t COLUMNS[SIDE] = {0, 8, 16, 24, 32, 40, 48, 56};
-
-typedef struct {
-    real variance[BANDS], deviation[BANDS], inverse_deviation[BANDS];
-} band_noise;
 
 /* Scratch memory. A row is `span` vectors: the tiles' width and their rims. */
 typedef struct {
@@ -29,8 +24,8 @@ typedef struct {
 enum { SCRATCH_ROWS = 7 * SIDE + 1 };
 
 /* The threshold, or with `wiener` the Wiener gains. Returns the sum of the squared gains. */
-INLINE vreal plain_rule(const vreal *noisy, const vreal *pilot, int wiener, const real *variance,
-                        vreal inverse_factor, vreal *kept)
+INLINE vreal shrink_bands(const vreal *noisy, const vreal *pilot, int wiener, const real *variance,
+                          vreal inverse_factor, vreal *kept)
 {
     vreal squared_gains = splat(0), one = splat(1);
 #pragma GCC unroll 8
@@ -60,27 +55,14 @@ INLINE vreal plain_rule(const vreal *noisy, const vreal *pilot, int wiener, cons
 }
 
 /* Shrinks the block that starts at column x, whose variances are times `factor`, into the sums. */
-static void block(const natim_shrink_job *job, const band_noise *noise, const rows *r, ptrdiff_t x,
-                  vreal factor)
+static void block(const natim_shrink_job *job, const rows *r, ptrdiff_t x, vreal factor)
 {
     const vreal *noisy = r->noisy_columns + x * SIDE, *pilot = r->pilot_columns + x * SIDE;
-    vreal kept[BANDS], trust, weight[SIDE / 2];
-    if (job->network) {
-        vreal guide[BANDS], scale = factor;
-        for (int u = 0; u < SIDE; u++) {
-            dct8(noisy + u, COLUMNS, kept + u * SIDE);
-            dct8(pilot + u, COLUMNS, guide + u * SIDE);
-        }
-        if (job->variance_map)
-            for (int lane = 0; lane < LANES; lane++) scale[lane] = (real)sqrt(factor[lane]);
-        trust = learned_rule(job->network, noise->deviation, noise->inverse_deviation, scale, kept,
-                             guide);
-    } else {
-        vreal gains = job->pilot ? plain_rule(noisy, pilot, 1, noise->variance, 1 / factor, kept)
-                                 : plain_rule(noisy, NULL, 0, noise->variance, 1 / factor, kept);
-        /* Blocks that keep fewer bands keep less noise, and count for more. */
-        trust = 1 / (gains * gains);
-    }
+    vreal kept[BANDS], weight[SIDE / 2];
+    vreal gains = job->pilot ? shrink_bands(noisy, pilot, 1, job->variance, 1 / factor, kept)
+                             : shrink_bands(noisy, NULL, 0, job->variance, 1 / factor, kept);
+    /* Blocks that keep fewer bands keep less noise, and count for more. */
+    vreal trust = 1 / (gains * gains);
     for (int i = 0; i < SIDE / 2; i++) {
         weight[i] = WINDOW[i] * trust;
         r->column_weights[x + i] += weight[i];
@@ -90,24 +72,18 @@ static void block(const natim_shrink_job *job, const band_noise *noise, const ro
         add_inverse_dct8(kept + u * SIDE, weight, r->sums + x * SIDE + u, COLUMNS);
 }
 
-INLINE ptrdiff_t mirror(ptrdiff_t i, ptrdiff_t length)
-{
-    while (i < 0 || i >= length) i = i < 0 ? -1 - i : 2 * length - 1 - i;
-    return i;
-}
-
 /* Row y of each lane's tile, counted from the top of its rim. */
 static void gather(const natim_shrink_job *job, const real *source, const natim_shrink_tile *at,
                    ptrdiff_t y, vreal *row)
 {
     ptrdiff_t span = job->tile_width + 2 * RIM, width = job->width;
     for (int lane = 0; lane < LANES; lane++) {
-        const real *in = source + mirror(at[lane].top + y - RIM, job->height) * width;
+        const real *in = source + natim_mirrored(at[lane].top + y - RIM, job->height) * width;
         ptrdiff_t left = at[lane].left - RIM, x = 0, inside = MIN(span, width - left);
-        for (; x < -left; x++) row[x][lane] = in[mirror(left + x, width)];
+        for (; x < -left; x++) row[x][lane] = in[natim_mirrored(left + x, width)];
 #pragma GCC unroll 4
         for (; x < inside; x++) row[x][lane] = in[left + x];
-        for (; x < span; x++) row[x][lane] = in[mirror(left + x, width)];
+        for (; x < span; x++) row[x][lane] = in[natim_mirrored(left + x, width)];
     }
 }
 
@@ -144,8 +120,8 @@ static vreal factors(const natim_shrink_job *job, const natim_shrink_tile *at, p
 }
 
 /* Adds the row of blocks that starts at row `top` to the output's ring buffer. */
-static void block_row(const natim_shrink_job *job, const band_noise *noise, const rows *r,
-                      const natim_shrink_tile *at, ptrdiff_t top)
+static void block_row(const natim_shrink_job *job, const rows *r, const natim_shrink_tile *at,
+                      ptrdiff_t top)
 {
     ptrdiff_t span = r->span, ring[SIDE];
     vreal window[SIDE / 2];
@@ -157,16 +133,16 @@ static void block_row(const natim_shrink_job *job, const band_noise *noise, cons
     }
     memset(r->sums, 0, SIDE * span * sizeof(vreal));
     memset(r->column_weights, 0, span * sizeof(vreal));
-    for (ptrdiff_t x = (job->column + RIM) % job->step; x < span - RIM; x += job->step)
-        block(job, noise, r, x, job->variance_map ? factors(job, at, top, x) : splat(1));
+    for (ptrdiff_t x = (job->column + RIM) % STEP; x < span - RIM; x += STEP)
+        block(job, r, x, job->variance_map ? factors(job, at, top, x) : splat(1));
     for (ptrdiff_t x = RIM; x < span - RIM; x++) {
         add_inverse_dct8(r->sums + x * SIDE, window, r->out + x, ring);
         for (int i = 0; i < SIDE; i++) r->weights[ring[i] + x] += WINDOW[i] * r->column_weights[x];
     }
 }
 
-static void one_tile_a_lane(const natim_shrink_job *job, const band_noise *noise, const rows *r,
-                            const natim_shrink_tile *at, int lanes)
+static void one_tile_a_lane(const natim_shrink_job *job, const rows *r, const natim_shrink_tile *at,
+                            int lanes)
 {
     for (ptrdiff_t y = 0; y < job->tile_height + 2 * RIM; y++) {
         ptrdiff_t newest = y % SIDE * r->span, top = y - RIM;
@@ -174,8 +150,8 @@ static void one_tile_a_lane(const natim_shrink_job *job, const band_noise *noise
         if (job->pilot) gather(job, job->pilot, at, y, r->pilot + newest);
         memset(r->out + newest, 0, r->span * sizeof(vreal));
         memset(r->weights + newest, 0, r->span * sizeof(vreal));
-        if (top >= 0 && top % job->step == (job->row + RIM) % job->step)
-            block_row(job, noise, r, at, top);
+        if (top >= 0 && top % STEP == (job->row + RIM) % STEP)
+            block_row(job, r, at, top);
         if (top >= RIM) {
             ptrdiff_t oldest = top % SIDE * r->span + RIM;
             scatter(job, at, lanes, top - RIM, r->out + oldest, r->weights + oldest);
@@ -185,13 +161,13 @@ static void one_tile_a_lane(const natim_shrink_job *job, const band_noise *noise
 
 static size_t scratch_bytes(const natim_shrink_job *job)
 {
-    return (size_t)(SCRATCH_ROWS * (job->tile_width + 2 * RIM) + 1) * sizeof(vreal);
+    return (size_t)(SCRATCH_ROWS * (job->tile_width + 2 * RIM)) * sizeof(vreal) + CACHE_LINE;
 }
 
 static void tiles(const natim_shrink_job *job, const natim_shrink_tile *all, ptrdiff_t count,
                   void *scratch)
 {
-    vreal *start = (vreal *)((char *)scratch + (-(uintptr_t)scratch & (VECTOR_BYTES - 1)));
+    vreal *start = align_to_line(scratch);
     ptrdiff_t span = job->tile_width + 2 * RIM, size = SIDE * span;
     rows r = {
         .span = span,
@@ -204,16 +180,10 @@ static void tiles(const natim_shrink_job *job, const natim_shrink_tile *all, ptr
         .sums = start + 6 * size,
         .column_weights = start + 7 * size,
     };
-    band_noise noise;
-    for (int band = 0; band < BANDS; band++) {
-        noise.variance[band] = ((const real *)job->variance)[band];
-        noise.deviation[band] = (real)sqrt(noise.variance[band]);
-        noise.inverse_deviation[band] = 1 / noise.deviation[band];
-    }
     for (ptrdiff_t first = 0; first < count; first += LANES) {
         natim_shrink_tile at[LANES]; /* idle lanes repeat the last tile */
         for (int lane = 0; lane < LANES; lane++) at[lane] = all[MIN(first + lane, count - 1)];
-        one_tile_a_lane(job, &noise, &r, at, (int)MIN(LANES, count - first));
+        one_tile_a_lane(job, &r, at, (int)MIN(LANES, count - first));
     }
 }
 

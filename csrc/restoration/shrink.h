@@ -1,41 +1,29 @@
 /* Shrinkage in the undecimated 8 x 8 cosine filter bank, with mirrored edges. Each block is
-   transformed, shrunk by one of three rules and transformed back; overlapping blocks are averaged.
+   transformed, shrunk by one of two rules and transformed back; overlapping blocks are averaged.
 
    With C a band's coefficient in the noisy image, P the pilot's, and V the band's variance:
      no pilot      C if C^2 > V, and else 0
      a pilot       C P^2 / (P^2 + V)
-     a network     P + a (C - P) + b P, where the network gives a and b from all the block's bands
    tests/reference/restoration.py has the exact rules. */
 #ifndef NATIM_SHRINK_H
 #define NATIM_SHRINK_H
 
 #include "common/dispatch.h"
 
-enum {
-    NATIM_SHRINK_CELL = 4, /* the side of a cell of the variance map, in pixels */
-    /* A network has two hidden layers. Each layer's outputs come in groups, and a group's weights
-       are a (1 + inputs, GROUP) matrix whose first row holds the biases. */
-    NATIM_SHRINK_GROUP = 12,
-    NATIM_SHRINK_INPUTS = 128,
-    NATIM_SHRINK_HIDDEN = 48,
-    NATIM_SHRINK_OUTPUTS = 132, /* a, b, the block's log weight, and padding */
-    NATIM_SHRINK_WEIGHTS = (1 + NATIM_SHRINK_INPUTS) * NATIM_SHRINK_HIDDEN +
-                           (1 + NATIM_SHRINK_HIDDEN) * (NATIM_SHRINK_HIDDEN + NATIM_SHRINK_OUTPUTS),
-};
+enum { NATIM_SHRINK_CELL = 4 }; /* the side of a cell of the variance map, in pixels */
 
 typedef struct {
     const void *noisy;        /* (height, width) */
     const void *pilot;        /* like `noisy`: an earlier estimate, or NULL */
-    const void *network;      /* NATIM_SHRINK_WEIGHTS reals, or NULL; it needs a pilot */
     const void *variance;     /* (8, 8), positive */
     const void *variance_map; /* a positive factor on `variance` for each cell, or NULL */
     void *out;                /* like `noisy`, and apart from it and from `pilot` */
     ptrdiff_t height, width;
-    ptrdiff_t tile_height, tile_width; /* multiples of `step` */
-    int step, row, column; /* use the blocks that start at (row, column) modulo step: 1, 2 or 4 */
+    ptrdiff_t tile_height, tile_width; /* even */
+    int row, column; /* use the blocks whose first rows and columns have these parities */
 } natim_shrink_job;
 
-/* A tile's first pixel, which is inside the image and at multiples of the step. */
+/* A tile's first pixel, which is inside the image and at an even row and column. */
 typedef struct {
     int64_t top, left;
 } natim_shrink_tile;

@@ -9,9 +9,9 @@ import scipy.ndimage
 WINDOW = np.array([10, 13, 15, 16, 16, 15, 13, 10]) / 16
 
 
-def shrink(noisy, variance, grid, pilot=None, weights=None, variance_map=None):
-    """Shrink each 8×8 block's cosines, and average the blocks."""
-    step, row, column = grid
+def shrink(noisy, variance, grid, pilot=None, variance_map=None):
+    """Shrink the cosines of every other 8×8 block, and average the blocks."""
+    step, (row, column) = 2, grid
     height, width = noisy.shape
     padded = np.pad(noisy.astype(float), 7, "symmetric")
     guide = padded if pilot is None else np.pad(pilot.astype(float), 7, "symmetric")
@@ -24,37 +24,13 @@ def shrink(noisy, variance, grid, pilot=None, weights=None, variance_map=None):
         if variance_map is not None:
             centre = np.clip((top - 3, left - 3), 0, (height - 1, width - 1))
             local *= variance_map[tuple(centre // 4)]
-        if weights is None:
-            gain = 1.0 * (p**2 > local) if pilot is None else p**2 / (p**2 + local)
-            gain[0, 0] = 1
-            kept, trust = gain * c, 1 / (gain**2).sum() ** 2
-        else:
-            kept, trust = learned_rule(c, p, local, weights)
+        gain = 1.0 * (p**2 > local) if pilot is None else p**2 / (p**2 + local)
+        gain[0, 0] = 1
+        kept, trust = gain * c, 1 / (gain**2).sum() ** 2
         weight = np.outer(WINDOW, WINDOW) * trust
         sums[block] += weight * scipy.fft.idctn(kept, norm="ortho")
         totals[block] += weight
     return sums[7:-7, 7:-7] / totals[7:-7, 7:-7]
-
-
-def learned_rule(c, p, variance, weights):
-    """One block's estimate and weight, from its noisy cosines `c` and the pilot's `p`."""
-
-    def feature(power):
-        mantissa, exponent = np.frexp(np.minimum(1 + power, 4096).ravel())
-        return exponent + 2 * mantissa - 2
-
-    def layer(name, inputs):
-        return weights[name][0] + inputs @ weights[name][1:]
-
-    mean = np.pad(p[:1, :1], (0, 7))
-    noisy, pilot = (c - mean) / np.sqrt(variance), (p - mean) / np.sqrt(variance)
-    spectrum = np.log(np.maximum(variance / variance.mean(), 1e-3)).ravel() / 2
-    inputs = np.concatenate([feature(noisy**2 / 2), feature(4 * pilot**2)])
-    hidden = np.maximum(layer("first", inputs) + spectrum @ weights["noise"], 0)
-    out = layer("output", np.maximum(layer("second", hidden), 0))
-    a, b = out[:128].reshape(2, 8, 8)
-    change = a * np.clip(noisy - pilot, -8, 8) + b * np.clip(pilot, -4, 4)
-    return p + change * np.sqrt(variance), np.exp(np.clip(out[128], -12, 12))
 
 
 def squared_frequency(size, periodic):

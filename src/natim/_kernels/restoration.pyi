@@ -1,7 +1,13 @@
+from typing import Any
+
+import numpy as np
+
 from natim._util.arrays import Array
 
 CELL: int  # the side of a cell of a variance map
-GROUP: int  # of a network's outputs, as its weights are stored
+RIM: int  # pixels round the images of a `Refiner`
+BAND: int  # its runs of rows start at multiples of this
+OUTPUTS: int  # its last layer is padded to this many
 
 def lanes(itemsize: int) -> int:
     """How many tiles `shrink` does at once."""
@@ -13,12 +19,22 @@ def shrink(
     corners: Array,
     tile_shape: tuple[int, int],
     *,
-    grid: tuple[int, int, int],
+    grid: tuple[int, int],
     pilot: Array | None,
-    network: Array | None,
     variance_map: Array | None,
 ) -> None:
     """Write the tiles of `out` that start at `corners` (tiles, 2). See shrink.h."""
+
+class Refiner:
+    """The learned pass over one image. See refine.h."""
+
+    shape: tuple[int, int]  # in whole cells, without the rim
+    dtype: np.dtype[Any]
+    def __init__(self, noisy: Array, draft: Array, deviation: Array) -> None: ...
+    def rows(self, weights: Array, biases: Array, out: Array, first: int, last: int) -> None:
+        """Write these rows of the corrected draft to `out`."""
+    def features(self) -> Array:
+        """The network's input, (H / 2, W / 2, 16)."""
 
 class Frequencies:
     """Of a spectrum's rows and columns, squared, in radians per pixel. See blurred_cells.h."""

@@ -13,17 +13,16 @@ from natim._kernels.core cimport (
 
 
 cdef extern from "restoration/shrink.h" nogil:
-    enum: NATIM_SHRINK_CELL, NATIM_SHRINK_GROUP, NATIM_SHRINK_WEIGHTS
+    enum: NATIM_SHRINK_CELL
 
     ctypedef struct natim_shrink_job:
         const void *noisy
         const void *pilot
-        const void *network
         const void *variance
         const void *variance_map
         void *out
         Py_ssize_t height, width, tile_height, tile_width
-        int step, row, column
+        int row, column
 
     ctypedef struct natim_shrink_tile:
         int64_t top, left
@@ -39,30 +38,27 @@ cdef extern from "restoration/shrink.h" nogil:
 
 
 CELL = NATIM_SHRINK_CELL
-GROUP = NATIM_SHRINK_GROUP
 
 
 def lanes(Py_ssize_t itemsize):
     return natim_shrink(variant(itemsize)).lanes
 
 
-def shrink(noisy, variance, out, corners, tile_shape, *, grid, pilot, network, variance_map):
+def shrink(noisy, variance, out, corners, tile_shape, *, grid, pilot, variance_map):
     cdef Array image = view(noisy, REAL), places = view(corners, I64)
     require(image.ndim == 2 and image.size > 0, "noisy must be one image")
     require(places.ndim == 2 and places.shape[1] == 2, "corners must have the shape (tiles, 2)")
-    require(network is None or pilot is not None, "a network needs a pilot")
     cdef natim_shrink_job job
     job.height, job.width = image.shape[0], image.shape[1]
     cdef Py_ssize_t i, cells = math.ceil(job.height / CELL) * math.ceil(job.width / CELL)
     job.noisy = image.data
     job.pilot = view(pilot, image.type | OPTIONAL, image.size).data
-    job.network = view(network, image.type | OPTIONAL, NATIM_SHRINK_WEIGHTS).data
     job.variance = view(variance, image.type, 64).data
     job.variance_map = view(variance_map, image.type | OPTIONAL, cells).data
     job.out = view_out(out, image.type, image.size).data
     job.tile_height, job.tile_width = tile_shape
-    job.step, job.row, job.column = grid
-    require(job.step in (1, 2, 4) and min(job.row, job.column) >= 0, "the grid is not valid")
+    job.row, job.column = grid
+    require(min(job.row, job.column) >= 0, "the grid is not valid")
     require(min(job.tile_height, job.tile_width) > 0, "tiles must not be empty")
     cdef const natim_shrink_tile *tiles = <natim_shrink_tile *>places.data
     for i in range(places.shape[0]):
@@ -75,6 +71,75 @@ def shrink(noisy, variance, out, corners, tile_shape, *, grid, pilot, network, v
     cdef void *scratch = view_out(memory, U8).data
     with nogil:
         kernels.tiles(&job, tiles, places.shape[0], scratch)
+
+
+cdef extern from "restoration/refine.h" nogil:
+    enum: NATIM_REFINE_CELL, NATIM_REFINE_RIM, NATIM_REFINE_BAND
+    enum: NATIM_REFINE_FEATURES, NATIM_REFINE_OUTPUTS
+
+    ctypedef struct natim_refine_job:
+        const void *noisy
+        const void *draft
+        const void *deviation
+        const void *weights
+        const void *biases
+        void *out
+        Py_ssize_t height, width
+
+    ctypedef struct natim_refine_kernels:
+        Py_ssize_t weights, biases
+        size_t (*scratch_bytes)(const natim_refine_job *) noexcept nogil
+        void (*rows)(const natim_refine_job *, Py_ssize_t, Py_ssize_t, void *) noexcept nogil
+        void (*features)(const natim_refine_job *, void *) noexcept nogil
+
+    const natim_refine_kernels *natim_refine(int)
+
+
+RIM = NATIM_REFINE_RIM
+BAND = NATIM_REFINE_BAND
+OUTPUTS = NATIM_REFINE_OUTPUTS
+
+
+cdef class Refiner:
+    cdef readonly object shape, dtype
+    cdef object arrays  # that `job` points into
+    cdef natim_refine_job job
+    cdef const natim_refine_kernels *kernels
+    cdef int type
+
+    def __cinit__(self, noisy, draft, deviation):
+        cdef Array cells = view(deviation, REAL)
+        require(cells.ndim == 2 and cells.size > 0, "deviation must have rows and columns of cells")
+        self.shape = cells.shape[0] * NATIM_REFINE_CELL, cells.shape[1] * NATIM_REFINE_CELL
+        self.job.height, self.job.width = self.shape
+        cdef Py_ssize_t size = (self.job.height + 2 * RIM) * (self.job.width + 2 * RIM)
+        self.job.noisy = view(noisy, cells.type, size).data
+        self.job.draft = view(draft, cells.type, size).data
+        self.job.deviation = cells.data
+        self.arrays, self.dtype, self.type = (noisy, draft, deviation), deviation.dtype, cells.type
+        self.kernels = natim_refine(cells.variant)
+
+    def rows(self, weights, biases, out, Py_ssize_t first, Py_ssize_t last):
+        cdef natim_refine_job job = self.job
+        require(0 <= first <= last <= job.height, "the rows must be in the image")
+        require(first % BAND == last % CELL == 0, "the rows must start a band and end a cell")
+        job.weights = view(weights, self.type, self.kernels.weights).data
+        job.biases = view(biases, self.type, self.kernels.biases).data
+        job.out = view_out(out, self.type, job.height * job.width).data
+        memory = np.empty(self.kernels.scratch_bytes(&job), np.uint8)
+        cdef void *scratch = view_out(memory, U8).data
+        with nogil:
+            self.kernels.rows(&job, first, last, scratch)
+
+    def features(self):
+        cdef natim_refine_job job = self.job
+        out = np.empty((job.height // 2, job.width // 2, NATIM_REFINE_FEATURES), self.dtype)
+        job.out = view_out(out, self.type).data
+        memory = np.empty(self.kernels.scratch_bytes(&job), np.uint8)
+        cdef void *scratch = view_out(memory, U8).data
+        with nogil:
+            self.kernels.features(&job, scratch)
+        return out
 
 
 cdef extern from "restoration/blurred_cells.h" nogil:

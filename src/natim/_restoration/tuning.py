@@ -18,6 +18,7 @@ class Shrinkage(NamedTuple):
 DENOISE = Shrinkage(threshold=2.6, wiener_factor=0.7)
 DEBLUR = Shrinkage(threshold=3.3, prior_factor=20.0), Shrinkage(threshold=3.0, prior_factor=1.5)
 MERGE_FREQUENCY = 0.55  # a halved copy has half the weight at this share of its highest frequency
+TRAINED_LEVELS = 2  # the learned pass has seen drafts with up to this many halvings
 NOISY_SCALE = 0.08  # a halved copy is used where the noise has this share of the law's variance
 SPARSE_KURTOSIS = 100  # or always, above this kurtosis, which star fields have
 

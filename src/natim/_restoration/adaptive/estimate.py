@@ -5,6 +5,7 @@ import math
 from natim._restoration import tuning
 from natim._restoration.adaptive import passes
 from natim._restoration.adaptive.inpaint import continue_into_holes
+from natim._restoration.adaptive.refine import refine
 from natim._restoration.bands import SIDE, band_variances
 from natim._restoration.gaussian.fit import Fitted
 from natim._util.arrays import Array
@@ -25,20 +26,27 @@ def estimate(
         noisy, draft = passes.draft_deblurred(
             domain, law, spectrum, levels, missing=missing, variance_map=variance_map
         )
-        return passes.refine(noisy, draft, domain.threads)
+        return refine(noisy, draft, domain.threads)
     if law.noise < 4 * domain.eps:
         return data
     variance = law.noise**2
     noisy = passes.Noisy(data, variance, variance_map)
-    coarse: dict[int, Array | float] = dict.fromkeys(levels, variance)
+    # In white noise, the learned pass sees as far as a block of the first halving does.
+    coarse: dict[int, Array | float] = {level: variance for level in levels if level > 1}
     if domain.noise_bands is not None and domain.noise_shape is not None:
         noisy = passes.Noisy(data, variance * domain.noise_bands, variance_map)
         for level in levels:
             coarse[level] = variance * band_variances(domain.frequencies, domain.noise_shape, level)
     if law.noise > tuning.SINGLE_PRECISION_NOISE:
         noisy = noisy.in_single_precision()
+    later = {}
+    if domain.noise_bands is not None:
+        # This network puts some coarse noise back, so the scales past its training come after it.
+        later = {level: coarse.pop(level) for level in levels if level > tuning.TRAINED_LEVELS}
     draft = passes.draft_denoised(noisy, coarse, domain.threads, spectrum)
-    return passes.refine(noisy, draft, domain.threads)
+    image = refine(noisy, draft, domain.threads)
+    del draft
+    return passes.redo_low_frequencies(image, noisy, later, domain.threads, spectrum)
 
 
 def _noisy_levels(fitted: Fitted, kurtosis: float) -> list[int]:

@@ -35,21 +35,6 @@ class Noisy:
         return Noisy(contiguous(self.image, np.float32), self.bands, factors)
 
 
-def refine(noisy: Noisy, draft: Array, threads: int) -> Array:
-    """The learned pass, in single precision unless the noise is too weak for that."""
-    if np.mean(noisy.bands) > tuning.SINGLE_PRECISION_NOISE**2:
-        noisy, draft = noisy.in_single_precision(), draft.astype(np.float32, copy=False)
-    return shrink(
-        noisy.image,
-        noisy.bands,
-        Grid(2),
-        pilot=draft,
-        learned=True,
-        variance_map=noisy.variance_map,
-        threads=threads,
-    )
-
-
 def draft_denoised(
     noisy: Noisy, coarse: Mapping[int, Array | float], threads: int, cosines: Array | None = None
 ) -> Array:
@@ -58,7 +43,7 @@ def draft_denoised(
     `cosines` is the image's DCT, if it is known.
     """
     draft = _threshold_then_wiener(noisy, tuning.DENOISE, threads)
-    return _redo_low_frequencies(draft, noisy, coarse, threads, cosines)
+    return redo_low_frequencies(draft, noisy, coarse, threads, cosines)
 
 
 def draft_deblurred(
@@ -84,7 +69,7 @@ def draft_deblurred(
     noisy = Noisy(domain.inverse(gain), bands, variance_map)
     del gain, noise
     draft = _threshold_then_wiener(noisy, first, domain.threads)
-    draft = _redo_low_frequencies(draft, noisy, coarse, domain.threads)
+    draft = redo_low_frequencies(draft, noisy, coarse, domain.threads)
 
     wider = law.widened(second.prior_factor)
     known = domain.forward(draft, overwrite=True)
@@ -115,13 +100,13 @@ def _threshold_then_wiener(
 ) -> Array:
     """The two passes use different blocks, so that their errors are less alike."""
     image, bands, factors = noisy.image, noisy.bands, noisy.variance_map
-    threshold, grid = rule.threshold**2 * bands, Grid(2, 0, column)
+    threshold, grid = rule.threshold**2 * bands, Grid(0, column)
     pilot = shrink(image, threshold, grid, variance_map=factors, threads=threads)
-    variance, grid = rule.wiener_factor * bands, Grid(2, 1, 1 - column)
+    variance, grid = rule.wiener_factor * bands, Grid(1, 1 - column)
     return shrink(image, variance, grid, pilot=pilot, variance_map=factors, threads=threads)
 
 
-def _redo_low_frequencies(
+def redo_low_frequencies(
     draft: Array,
     noisy: Noisy,
     coarse: Mapping[int, Array | float],

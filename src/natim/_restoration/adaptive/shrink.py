@@ -2,12 +2,11 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from natim._kernels import restoration as kernel
-from natim._restoration.adaptive import network
 from natim._restoration.bands import SIDE
 from natim._util import parallel
 from natim._util.arrays import Array, contiguous
@@ -15,15 +14,13 @@ from natim._util.cache import cached
 
 # The largest tile, whose scratch memory still fits a core's own cache.
 _LARGEST_TILE = 256, 96
-_SMALL_TILE = 16
 
 
 class Grid(NamedTuple):
-    """The blocks that start at (row, column) modulo `step`, which is 1, 2 or 4."""
+    """The blocks whose first rows and columns have these parities."""
 
-    step: int
-    row: int = 0
-    column: int = 0
+    row: int
+    column: int
 
 
 class Tiles(NamedTuple):
@@ -53,47 +50,28 @@ def _covering(shape: tuple[int, ...], lanes: int) -> Tiles:
     return Tiles(tile, contiguous(corners, np.int64))
 
 
-def tiles_over(pixels: Array, dtype: np.dtype[Any]) -> Tiles:
-    """Tiles that hold all the true `pixels` (H, W): small ones, unless most would be needed."""
-    side = _SMALL_TILE
-    rows = np.logical_or.reduceat(pixels, np.arange(0, pixels.shape[0], side), axis=0)
-    needed = np.logical_or.reduceat(rows, np.arange(0, pixels.shape[1], side), axis=1)
-    if needed.mean() * (side + SIDE) ** 2 > side**2:
-        return _covering(pixels.shape, kernel.lanes(dtype.itemsize))
-    return Tiles((side, side), contiguous(side * np.argwhere(needed), np.int64))
-
-
 def shrink(
     noisy: Array,
     variance: Array | float,
     grid: Grid,
     *,
     pilot: Array | None = None,
-    learned: bool = False,
     variance_map: Array | None = None,
-    tiles: Tiles | None = None,
-    out: Array | None = None,
     threads: int = 1,
 ) -> Array:
     """Shrink each block of `noisy` (H, W), and average the blocks.
 
     With no `pilot`, coefficients whose squares are under `variance` (8, 8) are set to zero. With
-    one, `variance` is the noise's, and the gains are Wiener's or the `learned` ones. It is scaled
-    by `variance_map`, which has one factor for each 4×4 pixels. Only `tiles` of `out` are written.
+    one, `variance` is the noise's, and the gains are Wiener's. It is scaled by `variance_map`,
+    which has one factor for each 4×4 pixels.
     """
     dtype, lanes = noisy.dtype, kernel.lanes(noisy.itemsize)
-    shape, corners = tiles or _covering(noisy.shape, lanes)
+    shape, corners = _covering(noisy.shape, lanes)
     # A variance of zero would give a blank block the gain 0 / 0.
     bands = np.full((SIDE, SIDE), math.sqrt(np.finfo(dtype).tiny), dtype)
     bands += variance
-    out = np.empty_like(noisy) if out is None else out
-    run = functools.partial(
-        kernel.shrink,
-        grid=grid,
-        pilot=pilot,
-        network=network.packed(bands) if learned else None,
-        variance_map=variance_map,
-    )
+    out = np.empty_like(noisy)
+    run = functools.partial(kernel.shrink, grid=grid, pilot=pilot, variance_map=variance_map)
     parts = parallel.blocks(len(corners), math.prod(shape), group=lanes)
     parallel.run(lambda part: run(noisy, bands, out, corners[part], shape), parts, threads)
     return out
