@@ -374,3 +374,11 @@ def test_a_blank_sky_comes_back_smooth_and_keeps_its_flux(width, most):
     restored = natim.denoise(data).image
     assert (restored - sky).std() < most
     assert restored.mean() == pytest.approx(data.mean(), abs=0.005)
+
+
+def test_shaken_stripes_are_not_taken_for_noise(data):
+    cloth = natim.read_image(data / "set12" / "09.png")[128:384, 128:384].astype(float)
+    path = np.linspace(0, 1, 200)
+    psf = np.histogram2d(path**2, path, (9, 11), weights=1 + path)[0] / 300
+    shaken = eight_bits(scipy.ndimage.convolve(cloth, psf))[8:-8, 8:-8]
+    assert natim.deblur(shaken, psf).noise < 0.8

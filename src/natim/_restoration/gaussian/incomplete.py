@@ -15,9 +15,8 @@ from natim._util.arrays import Array
 _MAX_ROUNDS = 10
 # With little noise, a solve under blur would take all its steps in every round.
 _BLURRED_STEPS = 60
-# A large image is represented by this many pieces of it. Under blur each has margins to be solved
-# for too, and a rough fit makes do with fewer.
-_TILES, _FEWER_TILES = 16, 9
+# A large image is represented by this many pieces of it.
+_TILES = 16
 # The least and the greatest side of a tile, for a rough fit and for a close one.
 _TILE_SIDES = {True: (32, 64), False: (64, 256)}
 _TOLERANCE = 0.05  # of each round's solve
@@ -70,8 +69,7 @@ def fit(
         min(n, max(least, 4 * r, min(most, 2 ** int(math.log2(n / 8)))))
         for n, r in zip(data.shape, reach, strict=True)
     ]
-    count = _FEWER_TILES if rough and domain.psf is not None else _TILES
-    if (pieces := _tiles(data, use, shape, count)) is not None:
+    if (pieces := _tiles(data, use, shape)) is not None:
         law, binned = _by_draws(*pieces, domain, noise_range, rough=rough)
         # Under heavy noise the law shows only at frequencies too low for a tile.
         if _sees_scene(binned, law, well=not rough):
@@ -142,9 +140,9 @@ def _corrected_counts(count: Array, misfit: Array, whole: Array, use: Array) -> 
     return count if left <= shown else measured + (count - measured) * (shown / left)
 
 
-def _tiles(data: Array, valid: Array, shape: list[int], count: int) -> tuple[Array, Array] | None:
+def _tiles(data: Array, valid: Array, shape: list[int]) -> tuple[Array, Array] | None:
     """Pieces that are spread evenly over the valid pixels; None if they would not serve."""
-    if 2 * count * math.prod(shape) > data.size:
+    if 2 * _TILES * math.prod(shape) > data.size:
         return None
     down, across = (n // side for n, side in zip(data.shape, shape, strict=True))
     grids = [
@@ -155,7 +153,7 @@ def _tiles(data: Array, valid: Array, shape: list[int], count: int) -> tuple[Arr
     if 2 * counts.sum() < np.count_nonzero(valid) or counts.max() < 100:
         return None
     # Steps of the golden ratio fall on no one column of the grid.
-    places = (np.arange(count) + np.arange(count) * 0.618034 % 1) / count
+    places = (np.arange(_TILES) + np.arange(_TILES) * 0.618034 % 1) / _TILES
     chosen = np.unique(np.searchsorted(np.cumsum(counts), places * counts.sum(), side="right"))
     tiles, use = (grid[chosen // across, :, chosen % across] for grid in grids)
     return tiles, use
