@@ -54,10 +54,17 @@ def test_the_kernels_equal_their_definition(isa, shape, scale, correlated, mappe
     np.testing.assert_allclose(refine(noisy, draft, 1), image, atol=SCALES[scale] * scale)
 
 
-@pytest.mark.parametrize("shape", [(203, 21), (13, 301)])
+@pytest.mark.parametrize("shape", [(203, 21), (13, 251)])
 def test_images_that_outlast_the_rings_and_the_chunks(isa, shape):
     noisy, draft = inputs(shape, 1e-6, 1)
     np.testing.assert_allclose(refine(noisy, draft, 1), expected(noisy, draft)[1], atol=1e-13)
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+def test_a_wide_strip_is_turned(correlated):
+    noisy, draft = inputs((13, 301), 1e-6, 1, correlated=correlated, mapped=True)
+    turned = Noisy(noisy.image.T, np.transpose(noisy.bands), noisy.variance_map.T)
+    np.testing.assert_allclose(refine(noisy, draft, 1), expected(turned, draft.T)[1].T, atol=1e-13)
 
 
 @pytest.mark.parametrize("threads", [2, 3, 7])

@@ -2,7 +2,7 @@
 
 A hard threshold gives a first estimate, whose coefficients give Wiener gains, as in the
 BM3D method without its grouping of blocks. The low frequencies are redone at halved sizes. That
-draft is the pilot of one learned pass.
+draft is what the learned pass corrects.
 """
 
 from collections.abc import Mapping, Sequence
@@ -28,6 +28,10 @@ class Noisy:
     image: Array
     bands: Array | float
     variance_map: Array | None = None
+
+    def transposed(self) -> "Noisy":
+        factors = None if self.variance_map is None else self.variance_map.T
+        return Noisy(self.image.T, np.transpose(self.bands), factors)
 
     def in_single_precision(self) -> "Noisy":
         factors = self.variance_map

@@ -14,10 +14,14 @@ from natim._util.arrays import Array
 _FAR = 1e6  # from every value of an image whose span is one
 # The most pixels in one call, which takes about a second and cannot be interrupted.
 _LONGEST_RUN = 2**24
+# The kernel's scratch is as large as 2,000 rows, so a wide image with fewer than this is turned.
+_FEW_ROWS = 256
 
 
 def refine(noisy: Noisy, draft: Array, threads: int) -> Array:
     """The corrected draft, in single precision unless the noise is too weak for that."""
+    if draft.shape[0] < _FEW_ROWS <= draft.shape[1]:
+        return np.ascontiguousarray(refine(noisy.transposed(), draft.T, threads).T)
     refiner = prepare(noisy, draft)
     weights, biases = network.for_noise(noisy.bands, refiner.dtype)
     out = np.empty(refiner.shape, refiner.dtype)
