@@ -27,6 +27,7 @@ ROWS = [
     ("denoise", "450x800 f32"),
     ("deblur", "450x800 f32"),
     ("inpaint, half missing", "450x800 f32"),
+    ("inpaint, scratches", "450x800 f32"),
     ("natim slope", "100x450x800 u8"),
 ]
 
