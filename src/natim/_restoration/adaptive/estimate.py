@@ -33,16 +33,15 @@ def estimate(
     noisy = passes.Noisy(data, variance, variance_map)
     # In white noise, the learned pass sees as far as a block of the first halving does.
     coarse: dict[int, Array | float] = {level: variance for level in levels if level > 1}
+    later: dict[int, Array | float] = {}
     if domain.noise_bands is not None and domain.noise_shape is not None:
         noisy = passes.Noisy(data, variance * domain.noise_bands, variance_map)
         for level in levels:
             coarse[level] = variance * band_variances(domain.frequencies, domain.noise_shape, level)
-    if law.noise > tuning.SINGLE_PRECISION_NOISE:
-        noisy = noisy.in_single_precision()
-    later = {}
-    if domain.noise_bands is not None:
         # This network puts some coarse noise back, so the scales past its training come after it.
         later = {level: coarse.pop(level) for level in levels if level > tuning.TRAINED_LEVELS}
+    if law.noise > tuning.SINGLE_PRECISION_NOISE:
+        noisy = noisy.in_single_precision()
     draft = passes.draft_denoised(noisy, coarse, domain.threads, spectrum)
     image = refine(noisy, draft, domain.threads)
     del draft
